@@ -1,0 +1,109 @@
+//! Argument parsing and printing, one file per command.
+
+mod explore;
+mod output;
+mod run;
+mod sabotage;
+mod serve;
+mod target;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::report::style::{BAD, paint};
+use crate::runner::results::Verdict;
+
+/// Conformance and validation for the OpenTide, OpenWOP and OpenAgents deployment contracts
+#[derive(Parser)]
+#[command(version, after_help = EXIT_STATUSES)]
+struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUSES: &str = "Exit status: 0 clean or conforming, 1 a finding or a failed leg, \
+2 a usage or tool error, 3 no verdict (a leg was blocked, or none applied).";
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Globals {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// The OpenTide workspace [default: found from the working directory]
+    #[arg(long, global = true, value_name = "DIR")]
+    repo: Option<PathBuf>,
+    /// Never use colour
+    #[arg(long, global = true)]
+    no_color: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run conformance legs against a host, a CLI or the built-in reference
+    Run(run::Arguments),
+    /// Judge seeded random walks by a model, and shrink those that fail
+    Explore(explore::Arguments),
+    /// Break the reference one fault at a time, and prove that the legs notice
+    Sabotage(sabotage::Arguments),
+    /// Start a reference host, or the vendor mocks
+    #[command(subcommand)]
+    Serve(serve::Service),
+}
+
+/// How a command ends. A usage or tool error is an `Err` instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Clean = 0,
+    Finding = 1,
+    NoVerdict = 3,
+}
+
+const TOOL_ERROR: u8 = 2;
+
+impl Exit {
+    fn clean_if(ok: bool) -> Self {
+        if ok { Self::Clean } else { Self::Finding }
+    }
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Passed => Self::Clean,
+            Verdict::Failed => Self::Finding,
+            Verdict::Inconclusive => Self::NoVerdict,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    match execute(Cli::parse()) {
+        Ok(exit) => ExitCode::from(exit as u8),
+        Err(error) => {
+            let message = format!("{error:#}");
+            output::log(&format!(
+                "{} {}",
+                paint(BAD, "error:"),
+                crate::text::inert(&message)
+            ));
+            ExitCode::from(TOOL_ERROR)
+        }
+    }
+}
+
+fn execute(Cli { globals, command }: Cli) -> anyhow::Result<Exit> {
+    if globals.no_color {
+        anstream::ColorChoice::Never.write_global();
+    }
+    match command {
+        Command::Run(arguments) => run::execute(&arguments, &globals),
+        Command::Explore(arguments) => explore::execute(&arguments, &globals),
+        Command::Sabotage(arguments) => sabotage::execute(&arguments, &globals),
+        Command::Serve(service) => serve::execute(&service),
+    }
+}
