@@ -3,6 +3,7 @@
 mod cli;
 mod interrupt;
 mod net;
+mod opentide;
 mod report;
 mod runner;
 mod suites;

@@ -1,6 +1,7 @@
 //! Argument parsing and printing, one file per command.
 
 mod explore;
+mod opentide;
 mod output;
 mod run;
 mod sabotage;

@@ -9,7 +9,10 @@ use super::{Exit, output};
 use crate::interrupt;
 
 #[derive(Subcommand)]
-pub enum Service {}
+pub enum Service {
+    /// Mocks of Defender, SentinelOne and CrowdStrike behind a proxy; prints the variables to export
+    Vendors(super::opentide::ServeVendors),
+}
 
 #[derive(Args)]
 pub struct Listen {
@@ -29,7 +32,9 @@ impl Listen {
 
 pub(super) fn execute(service: &Service) -> Result<Exit> {
     interrupt::catch()?;
-    match *service {}
+    match service {
+        Service::Vendors(arguments) => super::opentide::serve_vendors(arguments),
+    }
 }
 
 /// Prints the URL as the first line, then `details`, and returns on Ctrl-C.

@@ -1,0 +1,26 @@
+//! The OpenTide suite's options, and `shakedown serve vendors`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Exit, serve};
+use crate::opentide::vendors::Vendors;
+use crate::text;
+
+#[derive(Args)]
+pub struct ServeVendors {
+    /// The proxy's port on loopback; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    port: u16,
+}
+
+pub(super) fn serve_vendors(arguments: &ServeVendors) -> Result<Exit> {
+    let vendors = Vendors::start(arguments.port)?;
+    let folder = tempfile::TempDir::with_prefix("shakedown-")?;
+    let variables = vendors.environment(&folder.path().join("ca.pem"))?;
+    let export =
+        |(name, value): &(&str, String)| format!("export {name}={}\n", text::shell_words([value]));
+    // An inherited exception would send a vendor's traffic past the proxy.
+    let script = variables.iter().map(export).collect::<String>() + "unset NO_PROXY no_proxy\n";
+    serve::until_interrupted(&vendors.url(), &script)
+}
