@@ -4,6 +4,7 @@ mod cli;
 mod interrupt;
 mod net;
 mod opentide;
+mod openwop;
 mod report;
 mod runner;
 mod suites;

@@ -2,6 +2,7 @@
 
 mod explore;
 mod opentide;
+mod openwop;
 mod output;
 mod run;
 mod sabotage;

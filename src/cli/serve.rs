@@ -10,6 +10,8 @@ use crate::interrupt;
 
 #[derive(Subcommand)]
 pub enum Service {
+    /// An OpenWOP v2 host with agent deployments; prints the keys that the environment does not set
+    Openwop(super::openwop::Serve),
     /// Mocks of Defender, SentinelOne and CrowdStrike behind a proxy; prints the variables to export
     Vendors(super::opentide::ServeVendors),
 }
@@ -33,6 +35,7 @@ impl Listen {
 pub(super) fn execute(service: &Service) -> Result<Exit> {
     interrupt::catch()?;
     match service {
+        Service::Openwop(arguments) => super::openwop::serve(arguments),
         Service::Vendors(arguments) => super::opentide::serve_vendors(arguments),
     }
 }

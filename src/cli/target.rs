@@ -24,13 +24,21 @@ pub struct TargetOptions {
         hide_env_values = true
     )]
     pub ca_cert: Option<PathBuf>,
+    #[command(flatten)]
+    pub openwop: super::openwop::HostOptions,
 }
 
 impl TargetOptions {
     /// The options given, each with the suites that take it.
     fn given(&self) -> Vec<(&'static str, &'static [&'static str])> {
-        let options: &[(bool, &str, &[&str])] =
-            &[(self.url.is_some(), "--url", &["openwop", "openagents"])];
+        let options: &[(bool, &str, &[&str])] = &[
+            (self.url.is_some(), "--url", &["openwop", "openagents"]),
+            (
+                self.openwop.gated_agent.is_some(),
+                "--gated-agent",
+                &["openwop"],
+            ),
+        ];
         options
             .iter()
             .filter(|(given, ..)| *given)
@@ -51,6 +59,7 @@ impl TargetOptions {
     /// What the options name, or else the reference.
     pub fn open(&self, suite: &dyn Suite) -> Result<Box<dyn Target>> {
         let named: Option<Box<dyn Target>> = match suite.name() {
+            "openwop" => super::openwop::target(self)?,
             _ => None,
         };
         named.map_or_else(|| suite.reference(Build::default()), Ok)

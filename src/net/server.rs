@@ -1,7 +1,9 @@
 //! Serves a blocking function over HTTP, with bounded memory.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{self, Poll};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,7 +11,7 @@ use axum::body::Body;
 use axum::serve::ListenerExt;
 use http::StatusCode;
 use tokio::runtime::Runtime;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc};
 
 pub type Request = http::Request<Vec<u8>>;
 pub type Response = http::Response<Vec<u8>>;
@@ -65,7 +67,10 @@ impl Server {
                 Ok(Err(_)) => too_large(),
                 Err(_) => bare(StatusCode::REQUEST_TIMEOUT),
             };
-            response.map(Body::from)
+            match response.extensions().get().cloned() {
+                Some(streamed) => response.map(|_| Streamed::into_body(streamed)),
+                None => response.map(Body::from),
+            }
         });
         runtime.spawn(async move { axum::serve(listener, app).await });
         Ok(Self {
@@ -84,6 +89,47 @@ impl Drop for Server {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
+    }
+}
+
+/// As an extension of a response, replaces its body with chunks that are sent as they come.
+///
+/// The source may block, but a departed reader is only noticed at its next chunk.
+#[derive(Clone)]
+pub struct Streamed(Arc<Mutex<dyn Iterator<Item = Vec<u8>> + Send>>);
+
+impl Streamed {
+    pub fn new(chunks: impl Iterator<Item = Vec<u8>> + Send + 'static) -> Self {
+        Self(Arc::new(Mutex::new(chunks)))
+    }
+
+    /// Takes a thread for one chunk at a time, so that open streams cannot starve other requests.
+    fn into_body(self) -> Body {
+        let (sender, receiver) = mpsc::channel(1);
+        tokio::spawn(async move {
+            loop {
+                let source = Arc::clone(&self.0);
+                let next = tokio::task::spawn_blocking(move || source.lock().ok()?.next());
+                let Ok(Some(chunk)) = next.await else { return };
+                if sender.send(chunk).await.is_err() {
+                    return;
+                }
+            }
+        });
+        Body::from_stream(Chunks(receiver))
+    }
+}
+
+struct Chunks(mpsc::Receiver<Vec<u8>>);
+
+impl futures_core::Stream for Chunks {
+    type Item = Result<Vec<u8>, std::convert::Infallible>;
+
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        context: &mut task::Context,
+    ) -> Poll<Option<Self::Item>> {
+        self.0.poll_recv(context).map(|chunk| chunk.map(Ok))
     }
 }
 

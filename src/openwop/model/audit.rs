@@ -1,0 +1,228 @@
+//! What the management run of an accepted transition must hold.
+
+use serde_json::{Value, json};
+
+use super::agent::Agent;
+use super::api::Call;
+use super::effects::Applied;
+use super::judge::{field_is, fits};
+use super::log::Log;
+use super::wire::{State, Verb, run_path};
+use crate::openwop::legs::catalogue::{
+    AUTHORIZATION_DECIDED, EVENT_RECORDED, EVENTS_TRUE, RESUME_EVENT, RUN_READABLE,
+};
+use crate::runner::{Probe, Step, Stop};
+
+const DECIDED: &str = "authorization.decided";
+const PROMOTED: &str = "deployment.promoted";
+const STATE_CHANGED: &str = "deployment.state-changed";
+const CANARY_ADJUSTED: &str = "deployment.canary-adjusted";
+const ROLLED_BACK: &str = "deployment.rolled-back";
+
+/// The deployment event that a transition owes.
+pub struct Owed {
+    kind: &'static str,
+    /// The fields by which it is recognised.
+    identity: Value,
+    /// Further fields, each true if it is there at all. Null stands for one that cannot be known.
+    facts: Value,
+}
+
+impl Owed {
+    pub fn by(applied: &Applied) -> Self {
+        let Applied {
+            request, was, to, ..
+        } = applied;
+        let version = &was.version;
+        let (kind, identity, facts) = match request.verb {
+            Verb::Promote if was.state.is_unreleased() => (
+                PROMOTED,
+                json!({ "toVersion": version, "toState": to }),
+                json!({
+                    "channel": request.channel,
+                    "canaryPercent": applied.share(),
+                    "evalRunId": request.eval_run_id,
+                }),
+            ),
+            Verb::Promote | Verb::Pause | Verb::Deprecate => (
+                STATE_CHANGED,
+                json!({ "version": version, "fromState": was.state, "toState": to }),
+                json!({}),
+            ),
+            Verb::AdjustCanary => (
+                CANARY_ADJUSTED,
+                json!({ "version": version, "toPercent": request.share }),
+                json!({ "fromPercent": was.share() }),
+            ),
+            Verb::Rollback => (
+                ROLLED_BACK,
+                json!({ "fromVersion": version, "toVersion": applied.restored() }),
+                json!({ "rollbackPointer": applied.restored(), "reason": request.reason }),
+            ),
+        };
+        Self {
+            kind,
+            identity,
+            facts,
+        }
+    }
+
+    /// A resume as hosts recorded it before the contract ruled on that.
+    fn resume_as_promotion(applied: &Applied) -> Option<Self> {
+        let identity = json!({ "toVersion": applied.was.version, "toState": applied.to });
+        (applied.was.state == State::Paused).then(|| Self {
+            kind: PROMOTED,
+            identity,
+            facts: json!({}),
+        })
+    }
+
+    fn matches<'l>(&self, log: &'l Log) -> impl Iterator<Item = &'l Value> {
+        let matches =
+            |payload: &&Value| known(&self.identity).all(|(field, value)| payload[field] == *value);
+        log.payloads(self.kind).filter(matches)
+    }
+
+    pub fn is_in(&self, log: &Log) -> bool {
+        self.matches(log).next().is_some()
+    }
+
+    pub fn check_recorded(&self, probe: &Probe, log: &Log) -> Step {
+        if let Some(payload) = self.matches(log).next() {
+            return fits(probe, self.kind, payload);
+        }
+        let seen = log
+            .payloads(self.kind)
+            .next()
+            .map_or_else(|| log.to_string(), Value::to_string);
+        Err(probe.fail(format_args!("{} with {}", self.kind, self.identity), seen))
+    }
+}
+
+fn known(fields: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    fields
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+}
+
+impl Agent<'_> {
+    /// Reads the run of each transition accepted since the last audit.
+    pub fn audit(&mut self) -> Step {
+        self.count_strays()?;
+        while self.audited < self.applied.len() {
+            self.audited += 1;
+            if let Some(snapshot) = self.audit_run(&self.applied[self.audited - 1])? {
+                self.strays.saw_management_run(&snapshot.body);
+            }
+        }
+        self.judge_strays()
+    }
+
+    fn audit_run(&self, applied: &Applied) -> Step<Option<Call>> {
+        let judge = &self.api.judge;
+        let legs = [
+            EVENT_RECORDED,
+            EVENTS_TRUE,
+            AUTHORIZATION_DECIDED,
+            RESUME_EVENT,
+            RUN_READABLE,
+        ];
+        if !legs.iter().any(|leg| judge.cares_for(leg)) {
+            return Ok(None);
+        }
+        let Some(run_id) = applied.run_id() else {
+            let unnamed =
+                |leg| judge.give_up(leg, Stop::blocked("an accepted transition named no run"));
+            return legs.into_iter().try_for_each(unnamed).map(|()| None);
+        };
+        let owed = Owed::by(applied);
+        let patience = self
+            .api
+            .endpoint
+            .patience
+            .saturating_sub(applied.at.elapsed());
+        let log = self.api.await_log(run_id, patience, |log| {
+            owed.is_in(log) && log.holds(DECIDED)
+        })?;
+        let evidence = [&applied.call, &log.call];
+
+        let dated = Owed::resume_as_promotion(applied).filter(|dated| dated.is_in(&log));
+        judge.rule(EVENT_RECORDED, &evidence, |probe| {
+            dated.as_ref().unwrap_or(&owed).check_recorded(probe, &log)
+        })?;
+        if applied.was.state == State::Paused {
+            judge.rule(RESUME_EVENT, &evidence, |probe| {
+                owed.check_recorded(probe, &log)?;
+                probe.check(dated.is_none(), format_args!("no {PROMOTED}"), &log)
+            })?;
+        }
+        judge.rule(EVENTS_TRUE, &evidence, |probe| {
+            self.check_true(probe, applied, &owed, &log)
+        })?;
+        judge.rule(AUTHORIZATION_DECIDED, &evidence, |probe| {
+            check_decided(probe, &log)
+        })?;
+
+        let snapshot = self.api.get(&run_path(run_id))?;
+        judge.rule(RUN_READABLE, &[&applied.call, &snapshot], |probe| {
+            check_snapshot(probe, &snapshot, run_id)
+        })?;
+        Ok(Some(snapshot))
+    }
+
+    /// A run may hold further deployment events, such as one for a displaced version.
+    fn check_true(&self, probe: &Probe, applied: &Applied, owed: &Owed, log: &Log) -> Step {
+        let version = applied.was.version.as_str();
+        for (kind, payload) in log.deployment_events() {
+            fits(probe, kind, payload)?;
+            field_is(probe, payload, "agentId", self.id)?;
+            let happened = match kind {
+                PROMOTED if payload["toVersion"] == version => {
+                    owed.kind == PROMOTED && payload["toState"] == json!(applied.to)
+                }
+                STATE_CHANGED if payload["version"] == version => {
+                    payload["fromState"] == json!(applied.was.state)
+                        && payload["toState"] == json!(applied.to)
+                }
+                ROLLED_BACK => owed.kind == ROLLED_BACK,
+                _ => true,
+            };
+            let Applied { request, was, .. } = applied;
+            let expected = format_args!(
+                "only events that are true of {} from {}",
+                request.verb, was.state
+            );
+            probe.check(happened, expected, format_args!("{kind} with {payload}"))?;
+        }
+        for payload in owed.matches(log) {
+            for (field, value) in
+                known(&owed.facts).filter(|(field, _)| payload.get(field).is_some())
+            {
+                field_is(probe, payload, field, value.clone())?;
+            }
+        }
+        probe.check(
+            owed.matches(log).count() <= 1,
+            format_args!("{} once", owed.kind),
+            log,
+        )
+    }
+}
+
+pub fn check_decided(probe: &Probe, log: &Log) -> Step {
+    log.require(probe, DECIDED)?;
+    log.payloads(DECIDED)
+        .try_for_each(|payload| fits(probe, DECIDED, payload))?;
+    let allowed = log
+        .payloads(DECIDED)
+        .any(|payload| payload["allowed"] == true);
+    probe.check(allowed, "a decision with allowed: true", "only denials")
+}
+
+pub fn check_snapshot(probe: &Probe, snapshot: &Call, run_id: &str) -> Step {
+    snapshot.expect_ok(probe)?;
+    fits(probe, "snapshot", &snapshot.body)?;
+    field_is(probe, &snapshot.body, "runId", run_id)
+}

@@ -1,0 +1,72 @@
+//! Discovery, version negotiation, and the answer for what a host does not have.
+
+use super::api::{Api, Call, Caller};
+use super::judge::{field_is, fits};
+use super::offer::DISCOVERY;
+use super::wire::{Transition, UNKNOWN_VERSION, deployments_path, items};
+use crate::net::Request;
+use crate::openwop::legs::catalogue::{
+    ABSENT_NOT_FOUND, CREDENTIAL_REQUIRED, DISCOVERY_VALID, VERSION_NEGOTIATED,
+};
+use crate::runner::Step;
+
+const UNKNOWN_AGENT: &str = "shakedown.no-such-agent";
+
+impl Api<'_> {
+    pub fn check_discovery(&self) -> Step {
+        let (call, document) = (&self.offer.discovery, self.offer.document());
+        self.inspect(call)?;
+        self.judge.rule(DISCOVERY_VALID, &[call], |probe| {
+            fits(probe, "discovery", document)?;
+            let (preferred, listed) =
+                (&document["preferredVersion"], &document["protocolVersions"]);
+            probe.check(
+                items(listed).contains(preferred),
+                format_args!("a preferredVersion from {listed}"),
+                preferred,
+            )
+        })
+    }
+
+    pub fn check_negotiation(&self) -> Step {
+        let ask = |version| {
+            self.send(
+                Caller::Nobody,
+                Request::get(DISCOVERY).header("OpenWOP-Version", version),
+            )
+        };
+        let (bare, unknown) = (ask("2")?, ask("99.0")?);
+        self.judge
+            .rule(VERSION_NEGOTIATED, &[&bare], |probe| bare.expect_ok(probe))?;
+        self.judge.rule(VERSION_NEGOTIATED, &[&unknown], |probe| {
+            unknown.expect(probe, 406, "protocol_version_unsupported")?;
+            let listed = self.offer.document()["protocolVersions"].clone();
+            field_is(probe, &unknown.body["details"], "protocolVersions", listed)
+        })
+    }
+
+    /// The credential is checked before anything is looked up.
+    pub fn check_unknown_agent(&self) -> Step {
+        let request = Request::post(
+            deployments_path(UNKNOWN_AGENT),
+            &Transition::promote(UNKNOWN_VERSION).body(),
+        );
+        let anonymous = self.send(Caller::Nobody, request.clone())?;
+        self.judge
+            .rule(CREDENTIAL_REQUIRED, &[&anonymous], |probe| {
+                probe.check(anonymous.status() == 401, 401, &anonymous)
+            })?;
+        let call = self.send(Caller::Operator, request)?;
+        // Whether the key may deploy at all is found out on the fixture agent.
+        if call.status() == 403 {
+            return Ok(());
+        }
+        self.expect_absent(&call)
+    }
+
+    pub fn expect_absent(&self, call: &Call) -> Step {
+        self.judge.rule(ABSENT_NOT_FOUND, &[call], |probe| {
+            call.expect(probe, 404, "not_found")
+        })
+    }
+}
