@@ -7,8 +7,14 @@ mod opentide;
 mod openwop;
 mod report;
 mod runner;
+mod source;
 mod suites;
+#[cfg(test)]
+mod testing;
 mod text;
+mod validate;
+mod workspace;
+mod yaml;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -1,0 +1,475 @@
+//! Builds the tree from parser events, enforcing what the parser leaves to us.
+
+use std::borrow::Cow;
+
+use granit_parser::{
+    ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Entry, Kind, Node, Scalar, Value, scalar};
+use crate::source::Span;
+use crate::text::clip;
+
+pub const MAX_DEPTH: usize = 128;
+/// Counted after aliases are expanded, so that a small file cannot fill the memory.
+pub const MAX_VALUES: usize = 1_000_000;
+/// Copied text counts against [`MAX_VALUES`] at this rate.
+const BYTES_PER_VALUE: usize = 64;
+/// Up to this many keys, comparing each pair is quicker than hashing.
+const SMALL_MAPPING: usize = 24;
+/// NEL, LS and PS end a line in YAML 1.1, and are ordinary characters to the 1.2 parser.
+const OLD_LINE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub message: String,
+    pub span: Span,
+}
+
+fn error<T>(span: Span, message: impl Into<String>) -> Result<T, Error> {
+    Err(Error {
+        message: message.into(),
+        span,
+    })
+}
+
+/// Which tags a document may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tags {
+    Standard,
+    /// For pipeline files, whose providers define their own tags and allow an anchor's reuse.
+    Any,
+}
+
+/// Parses one document.
+pub fn parse(text: &str) -> Result<Node<'_>, Error> {
+    parse_with(text, Tags::Standard)
+}
+
+pub fn parse_with(text: &str, tags: Tags) -> Result<Node<'_>, Error> {
+    if has_unusual_bytes(text) {
+        check_characters(text, tags)?;
+    }
+    Builder::new(text, tags).document()
+}
+
+/// Free of branches, so that it compiles to vector instructions.
+fn has_unusual_bytes(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let control = |byte: u8| {
+        (byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t') | (byte == 0x7f)
+    };
+    let unusual_sequence = |at: usize| {
+        matches!(
+            bytes[at..],
+            [0xc2, 0x80..=0x9f, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..] | [0xef, 0xbf, 0xbe | 0xbf, ..]
+        )
+    };
+    bytes
+        .iter()
+        .fold(false, |found, &byte| found | control(byte))
+        || memchr::memchr3_iter(0xc2, 0xe2, 0xef, bytes).any(unusual_sequence)
+}
+
+fn check_characters(text: &str, tags: Tags) -> Result<(), Error> {
+    let forbidden = |c: char| {
+        c.is_control() && !"\t\n\r\u{85}".contains(c) || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
+    if let Some((at, c)) = text.char_indices().find(|(_, c)| forbidden(*c)) {
+        let message = format!("YAML does not allow the character U+{:04X}", c as u32);
+        return error((at..at + c.len_utf8()).into(), message);
+    }
+    let Some(at) = text
+        .find(OLD_LINE_BREAKS)
+        .filter(|_| tags == Tags::Standard)
+    else {
+        return Ok(());
+    };
+    let broken = text
+        .replace('\u{85}', " \n")
+        .replace(OLD_LINE_BREAKS, "  \n");
+    if Builder::new(&broken, tags).document().is_err() {
+        Builder::new(text, tags).document()?;
+        return error(
+            Span::at(at),
+            "an invisible line separator ends this line early in YAML 1.1; remove it",
+        );
+    }
+    Ok(())
+}
+
+struct Builder<'a> {
+    parser: Parser<'a, granit_parser::StrInput<'a>>,
+    tags: Tags,
+    /// Each finished anchor, with its cost in values and its height.
+    anchors: FxHashMap<usize, (Node<'a>, usize, usize)>,
+    anchor_names: FxHashSet<Cow<'a, str>>,
+    values: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn new(text: &'a str, tags: Tags) -> Self {
+        let options = granit_parser::options! {
+            block_scalar_eof_without_line_feed: true,
+            block_scalar_indent_at_least_one: true,
+            bom_inside_document_as_content: true,
+            emit_anchor_events: tags == Tags::Standard,
+            emit_comments: false,
+        };
+        Self {
+            parser: Parser::new_from_str_with_options(text, options),
+            tags,
+            anchors: FxHashMap::default(),
+            anchor_names: FxHashSet::default(),
+            values: 0,
+        }
+    }
+
+    fn document(mut self) -> Result<Node<'a>, Error> {
+        let mut root = None;
+        loop {
+            let (event, span) = self.next()?;
+            match event {
+                Event::StreamEnd { .. } => break,
+                Event::DocumentStart { .. } if root.is_some() => {
+                    return error(span, "a second YAML document starts here; a file holds one");
+                }
+                Event::StreamStart { .. }
+                | Event::DocumentStart { .. }
+                | Event::DocumentEnd { .. } => {}
+                event => root = Some(self.node(event, span, 0)?),
+            }
+        }
+        root.map_or_else(
+            || error(Span::default(), "the file is empty, or holds only comments"),
+            Ok,
+        )
+    }
+
+    #[inline]
+    fn next(&mut self) -> Result<(Event<'a>, Span), Error> {
+        loop {
+            let Some(next) = self.parser.next_event() else {
+                return error(Span::default(), "the file ends too early");
+            };
+            let (event, span) = next.map_err(|error| syntax_error(&error))?;
+            let span = Span::from(offset(&span.start)..offset(&span.end));
+            let Event::Anchor { name, .. } = event else {
+                return Ok((event, span));
+            };
+            if let Some(name) = self.anchor_names.replace(name) {
+                return error(
+                    span,
+                    format!("the anchor `&{}` is defined twice", clip(&name, 60)),
+                );
+            }
+        }
+    }
+
+    fn spend(&mut self, values: usize, depth: usize, span: Span) -> Result<(), Error> {
+        self.values += values;
+        if self.values > MAX_VALUES {
+            return error(
+                span,
+                format!(
+                    "with its aliases expanded, the file is over the limit of {MAX_VALUES} values"
+                ),
+            );
+        }
+        if depth > MAX_DEPTH {
+            return error(span, too_deep());
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node<'a>, Error> {
+        self.spend(1, depth, span)?;
+        let mut node = Node {
+            span,
+            ..Node::default()
+        };
+        let anchor = match event {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                node.custom_tag = self.is_custom(tag.as_deref(), SCALAR_TAGS, span)?;
+                node.value = Value::Scalar(typed(value, style, tag.as_deref(), span)?);
+                anchor_id
+            }
+            Event::SequenceStart {
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                node.custom_tag =
+                    self.is_custom(tag.as_deref(), &["seq", "omap", "pairs"], span)?;
+                node.flow = style == StructureStyle::Flow;
+                node.value = Value::List(self.list(&mut node, depth + 1)?);
+                anchor_id
+            }
+            Event::MappingStart {
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                node.custom_tag = self.is_custom(tag.as_deref(), &["map", "set"], span)?;
+                node.flow = style == StructureStyle::Flow;
+                node.value = Value::Map(self.mapping(&mut node, depth + 1)?);
+                anchor_id
+            }
+            Event::Alias { anchor_id, .. } => return self.expand(anchor_id, span, depth),
+            _ => return error(span, "a value was expected here"),
+        };
+        if anchor != 0 {
+            let (cost, height) = measure(&node);
+            self.spend(cost, depth, span)?;
+            self.anchors.insert(anchor, (node.clone(), cost, height));
+        }
+        Ok(node)
+    }
+
+    fn expand(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Node<'a>, Error> {
+        let Some(&(_, cost, height)) = self.anchors.get(&anchor) else {
+            return error(span, "this alias is inside the value that it refers to");
+        };
+        self.spend(cost, depth + height, span)?;
+        Ok(Node {
+            span,
+            alias: true,
+            ..self.anchors[&anchor].0.clone()
+        })
+    }
+
+    /// A node that is not a key. Only a key may be a bare `<<` or `=`.
+    fn value(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node<'a>, Error> {
+        let node = self.node(event, span, depth)?;
+        match node.scalar() {
+            Some(Scalar {
+                text, plain: true, ..
+            }) if matches!(text.as_ref(), "=" | "<<") && self.tags == Tags::Standard => error(
+                span,
+                format!("a bare `{text}` cannot be a value in YAML 1.1; put it in quotes"),
+            ),
+            _ => Ok(node),
+        }
+    }
+
+    fn list(&mut self, list: &mut Node<'a>, depth: usize) -> Result<Vec<Node<'a>>, Error> {
+        let mut items: Vec<Node> = Vec::new();
+        loop {
+            let (event, span) = self.next()?;
+            if matches!(event, Event::SequenceEnd { .. }) {
+                close(list, span, items.last().map(|item| item.span));
+                return Ok(items);
+            }
+            items.push(self.value(event, span, depth)?);
+        }
+    }
+
+    fn mapping(&mut self, mapping: &mut Node<'a>, depth: usize) -> Result<Vec<Entry<'a>>, Error> {
+        let mut entries: Vec<Entry> = Vec::with_capacity(8);
+        loop {
+            let (event, key_span) = self.next()?;
+            if matches!(event, Event::MappingEnd { .. }) {
+                close(
+                    mapping,
+                    key_span,
+                    entries.last().map(|entry| entry.value.span),
+                );
+                refuse_duplicates(&entries)?;
+                return merge(entries);
+            }
+            let Value::Scalar(key) = self.node(event, key_span, depth)?.value else {
+                return error(
+                    key_span,
+                    "a key cannot be a list or a mapping; put it in quotes",
+                );
+            };
+            let (event, span) = self.next()?;
+            let value = self.value(event, span, depth)?;
+            entries.push(Entry {
+                key,
+                key_span,
+                value,
+                merged: false,
+            });
+        }
+    }
+
+    fn is_custom(&self, tag: Option<&Tag>, standard: &[&str], span: Span) -> Result<bool, Error> {
+        let Some(tag) = tag.filter(|tag| tag.original() != "!") else {
+            return Ok(false);
+        };
+        let custom = !standard_name(tag).is_some_and(|name| standard.contains(&name.as_ref()));
+        if custom && self.tags == Tags::Standard {
+            let name = tag.original();
+            return error(
+                span,
+                format!(
+                    "`{}` is read as a tag, which is not known here; put the value in quotes",
+                    clip(&name, 60)
+                ),
+            );
+        }
+        Ok(custom)
+    }
+}
+
+const SCALAR_TAGS: &[&str] = &["str", "int", "float", "bool", "null", "timestamp", "binary"];
+
+fn standard_name(tag: &Tag) -> Option<Cow<'_, str>> {
+    tag.suffix_in_namespace("tag:yaml.org,2002:")
+}
+
+fn typed<'a>(
+    text: Cow<'a, str>,
+    style: ScalarStyle,
+    tag: Option<&Tag>,
+    span: Span,
+) -> Result<Scalar<'a>, Error> {
+    let unquoted = matches!(style, ScalarStyle::Plain { .. });
+    // The parser spells an absent value `~`.
+    let text = if matches!(style, ScalarStyle::Plain { implicit: true, .. }) {
+        Cow::Borrowed("")
+    } else {
+        text
+    };
+    let implied = || {
+        scalar::resolve(&text).or_else(|why| error(span, format!("`{}` {why}", clip(&text, 60))))
+    };
+    let kind = match tag.and_then(standard_name).as_deref() {
+        None if unquoted => implied()?,
+        None | Some("str" | "binary") => Kind::Text,
+        Some("null") => Kind::Null,
+        Some(name) => match (name, implied()?) {
+            ("float", Kind::Int | Kind::Float) => Kind::Float,
+            ("int", kind @ Kind::Int)
+            | ("bool", kind @ Kind::Bool(_))
+            | ("timestamp", kind @ Kind::Timestamp) => kind,
+            _ => {
+                return error(
+                    span,
+                    format!("`{}` does not fit its tag `!!{name}`", clip(&text, 60)),
+                );
+            }
+        },
+    };
+    Ok(Scalar {
+        text,
+        kind,
+        plain: unquoted && tag.is_none(),
+    })
+}
+
+/// A block collection ends with its last value, not where the parser noticed its end.
+fn close(collection: &mut Node, end_token: Span, last: Option<Span>) {
+    let end = last.filter(|_| !collection.flow).unwrap_or(end_token).end;
+    collection.span.end = end.max(collection.span.start);
+}
+
+/// The cost of a copy in values, and the height.
+fn measure(node: &Node) -> (usize, usize) {
+    let keys = node
+        .entries()
+        .iter()
+        .map(|entry| &entry.key)
+        .chain(node.scalar());
+    let own = 1
+        + keys
+            .map(|scalar| scalar.text.len() / BYTES_PER_VALUE)
+            .sum::<usize>()
+        + node.entries().len();
+    let children = node
+        .items()
+        .iter()
+        .chain(node.entries().iter().map(|entry| &entry.value));
+    children
+        .map(measure)
+        .fold((own, 0), |(cost, height), child| {
+            (cost + child.0, height.max(child.1 + 1))
+        })
+}
+
+fn refuse_duplicates(entries: &[Entry]) -> Result<(), Error> {
+    let repeated = if entries.len() <= SMALL_MAPPING {
+        let seen_before = |(index, entry): &(usize, &Entry)| {
+            entries[..*index]
+                .iter()
+                .any(|other| other.name() == entry.name())
+        };
+        entries
+            .iter()
+            .enumerate()
+            .find(seen_before)
+            .map(|(_, entry)| entry)
+    } else {
+        let mut seen = std::collections::HashSet::new();
+        entries.iter().find(|entry| !seen.insert(entry.name()))
+    };
+    repeated.map_or(Ok(()), |entry| {
+        error(
+            entry.key_span,
+            format!(
+                "the key `{}` appears twice in this mapping",
+                clip(entry.name(), 60)
+            ),
+        )
+    })
+}
+
+/// A mapping's own keys win over merged ones, and earlier sources over later ones.
+fn merge(mut entries: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+    let Some(at) = entries
+        .iter()
+        .position(|entry| entry.key.plain && entry.name() == "<<")
+    else {
+        return Ok(entries);
+    };
+    let merged = entries.remove(at).value;
+    let sources = match merged.value {
+        Value::List(items) => items,
+        _ => vec![merged],
+    };
+    let mut taken: std::collections::HashSet<_> =
+        entries.iter().map(|entry| entry.key.text.clone()).collect();
+    for source in sources {
+        let Value::Map(inherited) = source.value else {
+            return error(source.span, "`<<` merges a mapping or a list of mappings");
+        };
+        let fresh = inherited
+            .into_iter()
+            .filter(|entry| taken.insert(entry.key.text.clone()));
+        entries.extend(fresh.map(|entry| Entry {
+            merged: true,
+            ..entry
+        }));
+    }
+    Ok(entries)
+}
+
+fn offset(marker: &Marker) -> usize {
+    marker.byte_offset().unwrap_or_default()
+}
+
+fn too_deep() -> String {
+    format!("the nesting is deeper than the limit of {MAX_DEPTH} levels")
+}
+
+fn syntax_error(error: &ScanError) -> Error {
+    let message = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => too_deep(),
+        _ => format!("invalid YAML: {}", error.info()),
+    };
+    Error {
+        message,
+        span: Span::at(offset(error.marker())),
+    }
+}
