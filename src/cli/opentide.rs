@@ -4,8 +4,30 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Exit, serve};
+use crate::opentide::Cli;
+use crate::opentide::harness::Dialect;
 use crate::opentide::vendors::Vendors;
 use crate::text;
+
+#[derive(Args)]
+#[group(skip)]
+pub struct TargetOptions {
+    /// The OpenTide CLI to test: a program, or a command line in quotes [default: the built-in reference]
+    #[arg(long, value_name = "PROGRAM")]
+    pub cmd: Option<String>,
+    /// How that CLI is told what to deploy [default: the one that it accepts]
+    #[arg(long)]
+    pub dialect: Option<Dialect>,
+}
+
+impl TargetOptions {
+    pub fn open(&self) -> Result<Cli> {
+        match &self.cmd {
+            Some(command) => Cli::new(command, self.dialect),
+            None => Cli::reference(None, self.dialect),
+        }
+    }
+}
 
 #[derive(Args)]
 pub struct ServeVendors {

@@ -26,6 +26,8 @@ pub struct TargetOptions {
     pub ca_cert: Option<PathBuf>,
     #[command(flatten)]
     pub openwop: super::openwop::HostOptions,
+    #[command(flatten)]
+    opentide: super::opentide::TargetOptions,
 }
 
 impl TargetOptions {
@@ -38,6 +40,8 @@ impl TargetOptions {
                 "--gated-agent",
                 &["openwop"],
             ),
+            (self.opentide.cmd.is_some(), "--cmd", &["opentide"]),
+            (self.opentide.dialect.is_some(), "--dialect", &["opentide"]),
         ];
         options
             .iter()
@@ -60,6 +64,7 @@ impl TargetOptions {
     pub fn open(&self, suite: &dyn Suite) -> Result<Box<dyn Target>> {
         let named: Option<Box<dyn Target>> = match suite.name() {
             "openwop" => super::openwop::target(self)?,
+            "opentide" => Some(Box::new(self.opentide.open()?)),
             _ => None,
         };
         named.map_or_else(|| suite.reference(Build::default()), Ok)

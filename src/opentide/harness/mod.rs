@@ -1,5 +1,6 @@
 //! Drives an OpenTide CLI from outside: a child process, a throwaway Git workspace, the mocks.
 
+mod catalogue;
 mod ci;
 mod mcp;
 mod output;
@@ -10,11 +11,12 @@ pub mod shard;
 mod snapshot;
 mod subject;
 
+pub use catalogue::Catalogue;
 pub use ci::Ci;
 pub use mcp::McpSession;
 pub use output::Output;
 pub use process::{Killer, Process};
-pub use rule::{Legacy, Rule};
-pub use sandbox::{Layout, Sandbox};
+pub use rule::Rule;
+pub use sandbox::{Layout, Sandbox, overwrite};
 pub use snapshot::{Entry, Snapshot};
 pub use subject::{Dialect, Selector, Subject};

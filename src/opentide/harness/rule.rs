@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ring::digest::{SHA256, digest};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::opentide::vendors::Platform;
@@ -35,39 +35,30 @@ const BLOCKS: [(&str, &str); 8] = [
     ("elastic", "type: query\nquery: '*'\nindex: [logs]"),
 ];
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct Rule {
     /// What steps call it. It also gives the file name, the title and the uuid.
     pub name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Relative to `objects/rules/`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub uuid: Option<String>,
     /// Its blocks; the three platforms with state if empty.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub platforms: Vec<String>,
     /// Of every block; `PRODUCTION` if absent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,
     /// Exceptions to `status`, by platform.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub statuses: BTreeMap<String, String>,
     /// Limits every block to these tenants.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tenants: Vec<String>,
     /// What migration must remove, by platform.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub legacy: BTreeMap<String, Legacy>,
     /// Pairs of old and new text, applied to the finished file.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replace: Vec<(String, String)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged)]
 pub enum Legacy {
     /// Keys at the root of the block, with their values.
@@ -90,9 +81,13 @@ impl Rule {
 
     /// The file's path in the workspace.
     pub fn path(&self) -> String {
-        match &self.file {
-            Some(file) => format!("objects/rules/{file}"),
-            None => format!("objects/rules/{}.yaml", self.name),
+        let file = self
+            .file
+            .clone()
+            .unwrap_or_else(|| format!("{}.yaml", self.name));
+        match file.strip_prefix("../") {
+            Some(beside) => format!("objects/{beside}"),
+            None => format!("objects/rules/{file}"),
         }
     }
 
@@ -135,6 +130,23 @@ impl Rule {
             legacy: BTreeMap::new(),
             ..self.clone()
         }
+    }
+
+    /// Its statuses and legacy keys, on one line.
+    pub fn summary(&self) -> String {
+        let block = |platform: &&str| {
+            let legacy = self
+                .legacy
+                .get(*platform)
+                .map(|legacy| format!(" with {:?}", legacy.yaml().trim_end()));
+            format!(
+                "{platform} {}{}",
+                self.status_on(platform),
+                legacy.unwrap_or_default()
+            )
+        };
+        let blocks: Vec<_> = self.blocks().iter().map(block).collect();
+        format!("{}: {}", self.name, blocks.join(", "))
     }
 
     pub fn yaml(&self) -> String {

@@ -1,14 +1,14 @@
 //! A throwaway Git workspace with a private home, its own mocks and a scrubbed environment.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -36,7 +36,7 @@ const GIT_CONFIG: &str = "[maintenance]\n\tauto = false\n[gc]\n\tauto = 0\n";
 const CLIENT_SECRET: &str = "mock-secret";
 
 /// Where the workspace sits in its repository.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Layout {
     #[default]
@@ -117,7 +117,7 @@ impl Sandbox {
         static TEMPLATE: OnceLock<Template> = OnceLock::new();
         if let Some(template) = TEMPLATE.get() {
             for (path, bytes) in &template.files {
-                put(&self.checkout.join(path), bytes)?;
+                overwrite(&self.checkout.join(path), bytes)?;
             }
             return Ok(template.commit.clone());
         }
@@ -161,20 +161,19 @@ impl Sandbox {
         Ok(path)
     }
 
-    /// Writes a file in place of whatever is there.
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        put(&self.remove(relative)?, content.as_ref())
+        overwrite(&self.path(relative)?, content.as_ref())
     }
 
-    /// Removes whatever is at a path, and returns the path.
-    pub fn remove(&self, relative: &str) -> Result<PathBuf> {
+    pub fn link(&self, relative: &str, target: &str) -> Result<()> {
         let path = self.path(relative)?;
-        match path.symlink_metadata() {
-            Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(&path)?,
-            Ok(_) => fs::remove_file(&path)?,
-            Err(_) => {}
-        }
-        Ok(path)
+        make_room(&path)
+            .and_then(|()| std::os::unix::fs::symlink(target, &path))
+            .with_context(|| format!("cannot link {relative}"))
+    }
+
+    pub fn remove(&self, relative: &str) -> Result<()> {
+        Ok(remove(&self.path(relative)?)?)
     }
 
     pub fn write_rule(&self, rule: &Rule) -> Result<()> {
@@ -185,7 +184,7 @@ impl Sandbox {
     pub fn write_shard(&self, uuid: &str, shard: &Shard) -> Result<()> {
         match shard.canonical() {
             Some(text) => self.write(&shard::path(uuid), text),
-            None => self.remove(&shard::path(uuid)).map(drop),
+            None => self.remove(&shard::path(uuid)),
         }
     }
 
@@ -303,8 +302,22 @@ impl Sandbox {
     }
 }
 
-fn put(path: &Path, bytes: &[u8]) -> Result<()> {
-    (path.parent().map_or(Ok(()), fs::create_dir_all))
+/// Writes a file in place of whatever is at its path.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    make_room(path)
         .and_then(|()| fs::write(path, bytes))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn make_room(path: &Path) -> io::Result<()> {
+    remove(path)?;
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
 }

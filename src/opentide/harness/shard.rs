@@ -57,8 +57,42 @@ impl Shard {
         if platforms.is_empty() {
             return None;
         }
-        document.sort_all_objects();
-        Some(format!("{document:#}\n"))
+        Some(layout(document))
+    }
+
+    /// Each binding whose platform is known and whose id is a string.
+    pub fn bindings(&self) -> impl Iterator<Item = (Platform, &str, &str)> {
+        Platform::ALL.into_iter().flat_map(|platform| {
+            let tenants = self.0["platforms"][platform.key()]
+                .as_object()
+                .into_iter()
+                .flatten();
+            tenants.filter_map(move |(tenant, id)| Some((platform, tenant.as_str(), id.as_str()?)))
+        })
+    }
+
+    /// The root keys that the format does not define.
+    pub fn annotations(&self) -> impl Iterator<Item = (&String, &Value)> {
+        let root = self.0.as_object().into_iter().flatten();
+        root.filter(|(key, _)| !matches!(key.as_str(), "schema" | "object_uuid" | "platforms"))
+    }
+
+    /// The bindings and unknown root keys, on one line and in a fixed order.
+    pub fn summary(&self) -> String {
+        let mut sorted = self.clone();
+        sorted.0.sort_all_objects();
+        let platforms = sorted.0["platforms"].as_object().into_iter().flatten();
+        let bindings = platforms.flat_map(|(platform, tenants)| {
+            let tenants = tenants.as_object().into_iter().flatten();
+            tenants.map(move |(tenant, id)| format!("{platform}/{tenant}={id}"))
+        });
+        let annotations = sorted
+            .annotations()
+            .map(|(key, value)| format!("{key}={value}"));
+        format!(
+            "[{}]",
+            bindings.chain(annotations).collect::<Vec<_>>().join(", ")
+        )
     }
 
     /// The code with which a reader must refuse this shard when it is named after `uuid`.
@@ -85,7 +119,22 @@ impl Shard {
     }
 }
 
-pub fn is_id(platform: Platform, id: &str) -> bool {
+/// Any JSON, laid out as a shard must be.
+pub fn layout(mut document: Value) -> String {
+    document.sort_all_objects();
+    format!("{document:#}\n")
+}
+
+/// The id that a legacy value stands for, if it is a sound one.
+pub fn id_from(platform: Platform, value: &Value) -> Option<String> {
+    let id = match value {
+        Value::String(id) => id.clone(),
+        _ => value.as_u64()?.to_string(),
+    };
+    is_id(platform, &id).then_some(id)
+}
+
+fn is_id(platform: Platform, id: &str) -> bool {
     let decimal =
         id.bytes().all(|byte| byte.is_ascii_digit()) && (id == "0" || !id.starts_with('0'));
     !id.trim().is_empty() && (decimal || platform == Platform::Crowdstrike)

@@ -46,6 +46,24 @@ impl Snapshot {
         }
     }
 
+    /// Whether some file holds this text.
+    pub fn mentions(&self, text: &str) -> bool {
+        let mut files = self.0.keys().filter_map(|path| self.bytes(path));
+        files.any(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some())
+    }
+
+    /// What is at a path, on one line.
+    pub fn describe(&self, path: &str) -> String {
+        match self.0.get(path) {
+            None => "no file".into(),
+            Some(Entry::Link(target)) => format!("a link to {}", target.display()),
+            Some(Entry::File(bytes)) => Shard::parse(bytes).map_or_else(
+                || format!("{:?}", String::from_utf8_lossy(bytes)),
+                |shard| format!("a shard with {}", shard.summary()),
+            ),
+        }
+    }
+
     /// The shard of a rule, if there is one that can be read at all.
     pub fn shard(&self, uuid: &str) -> Option<Shard> {
         Shard::parse(self.bytes(&shard::path(uuid))?)

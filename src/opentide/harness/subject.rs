@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// A program and the arguments that come before every subcommand.
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ fn locate(program: &str) -> Result<PathBuf> {
 }
 
 /// How a CLI is told what to deploy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Dialect {
     /// `deploy --strategy RELEASE`, as in opentide 0.17
@@ -68,7 +68,7 @@ pub enum Dialect {
 }
 
 /// Which run a deploy is. `Release` and `Preview` exist in both dialects.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Selector {
     #[default]

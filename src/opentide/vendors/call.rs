@@ -67,6 +67,12 @@ pub struct RemoteRule {
     pub enabled: bool,
 }
 
+impl RemoteRule {
+    pub fn is(&self, platform: Platform, tenant: &str, id: &str) -> bool {
+        self.platform == platform && self.tenant == tenant && self.id == id
+    }
+}
+
 /// One recorded request; a batch gives one per rule. It holds no header and no credential.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Call {
@@ -94,5 +100,21 @@ impl Call {
     /// The vendor carried it out and said so.
     pub fn confirmed(&self) -> bool {
         self.applied && !self.troubled
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(platform) = self.platform.filter(|_| self.action != Action::Other) else {
+            return write!(f, "a request for {}", self.url);
+        };
+        f.write_str(&format!("{:?}", self.action).to_lowercase())?;
+        self.name.iter().try_for_each(|name| write!(f, " {name}"))?;
+        write!(
+            f,
+            " on {platform}/{}",
+            self.tenant.as_deref().unwrap_or("?")
+        )?;
+        self.id.iter().try_for_each(|id| write!(f, ", id {id}"))
     }
 }

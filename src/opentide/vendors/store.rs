@@ -193,11 +193,10 @@ impl Store {
     }
 
     fn position(&self, call: &Call) -> Option<usize> {
-        self.rules.iter().position(|rule| {
-            call.id.as_ref() == Some(&rule.id)
-                && call.platform == Some(rule.platform)
-                && call.tenant.as_ref() == Some(&rule.tenant)
-        })
+        let (platform, tenant, id) = (call.platform?, call.tenant.as_ref()?, call.id.as_ref()?);
+        self.rules
+            .iter()
+            .position(|rule| rule.is(platform, tenant, id))
     }
 
     fn trouble_for(&self, calls: &[Call]) -> Option<usize> {

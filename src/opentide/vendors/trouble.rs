@@ -1,38 +1,30 @@
 //! Scripted misbehaviour of a vendor.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::call::{Action, Call, Platform};
 
 /// What goes wrong, and for which calls. A selector that is left out matches every call.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trouble {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub platform: Option<Platform>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<Action>,
     /// The remote rule's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
     /// How many calls it hits; without a limit, retries fail too.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub times: Option<u32>,
     pub answer: Answer,
     /// The vendor carries out the request although its answer says otherwise.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lands: bool,
     /// The id that a create gets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// Holds the reply this long.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hold_ms: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     #[default]
@@ -47,7 +39,7 @@ pub enum Answer {
 }
 
 /// An HTTP status from 400 to 599.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "u16")]
 pub struct ErrorStatus(u16);
 
