@@ -1,12 +1,15 @@
 //! Conformance and validation suite for deployment contracts.
 
 mod cli;
+mod excerpt;
+mod explain;
 mod interrupt;
 mod net;
 mod opentide;
 mod openwop;
 mod report;
 mod runner;
+mod schema;
 mod source;
 mod suites;
 #[cfg(test)]

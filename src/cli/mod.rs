@@ -1,5 +1,6 @@
 //! Argument parsing and printing, one file per command.
 
+mod explain;
 mod explore;
 mod opentide;
 mod openwop;
@@ -8,6 +9,7 @@ mod run;
 mod sabotage;
 mod serve;
 mod target;
+mod validate;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,6 +41,9 @@ struct Globals {
     /// The OpenTide workspace [default: found from the working directory]
     #[arg(long, global = true, value_name = "DIR")]
     repo: Option<PathBuf>,
+    /// opentide's data folder, for the large vocabularies [env: OPENTIDE_DATA_ROOT]
+    #[arg(long, global = true, value_name = "DIR")]
+    data: Option<PathBuf>,
     /// Never use colour
     #[arg(long, global = true)]
     no_color: bool,
@@ -46,6 +51,10 @@ struct Globals {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Lint an OpenTide workspace
+    Validate(validate::Arguments),
+    /// Say what a diagnostic, a leg or a fault means
+    Explain(explain::Arguments),
     /// Run conformance legs against a host, a CLI or the built-in reference
     Run(run::Arguments),
     /// Judge seeded random walks by a model, and shrink those that fail
@@ -103,6 +112,8 @@ fn execute(Cli { globals, command }: Cli) -> anyhow::Result<Exit> {
         anstream::ColorChoice::Never.write_global();
     }
     match command {
+        Command::Validate(arguments) => validate::execute(&arguments, &globals),
+        Command::Explain(arguments) => explain::execute(&arguments, &globals),
         Command::Run(arguments) => run::execute(&arguments, &globals),
         Command::Explore(arguments) => explore::execute(&arguments, &globals),
         Command::Sabotage(arguments) => sabotage::execute(&arguments, &globals),

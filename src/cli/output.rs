@@ -11,7 +11,11 @@ pub fn print(text: &str) -> Result<()> {
     write(anstream::stdout().lock(), text)
 }
 
-/// For formats that programs read.
+pub fn wants_colour() -> bool {
+    anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+}
+
+/// For text that is printed as it is.
 pub fn print_plain(text: &str) -> Result<()> {
     write(std::io::stdout().lock(), text)
 }

@@ -1,9 +1,16 @@
 //! Output formats. Each turns data into text; none decides anything.
 
+pub mod findings;
+pub mod frame;
 pub mod legs;
 mod markdown;
 pub mod matrix;
 pub mod style;
+
+/// Text that XML 1.0 can hold.
+fn xml_text(text: &str) -> String {
+    crate::text::inert(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
 
 /// Indented JSON with a final line feed.
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<String> {

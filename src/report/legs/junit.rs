@@ -5,8 +5,8 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::explanation;
+use crate::report::xml_text;
 use crate::runner::results::{LegResult, Outcome, RunReport};
-use crate::text::inert;
 
 pub fn render(report: &RunReport) -> anyhow::Result<String> {
     let mut junit = Report::new("shakedown");
@@ -38,8 +38,8 @@ fn case(leg: &LegResult, stale: bool) -> TestCase {
         leg.detail.as_deref()
     };
     if let Some(detail) = detail {
-        status.set_message(inert(detail).as_ref());
-        status.set_description(inert(&explanation(leg, usize::MAX)).as_ref());
+        status.set_message(xml_text(detail));
+        status.set_description(xml_text(&explanation(leg, usize::MAX)));
     }
     let mut case = TestCase::new(leg.id.as_str(), status);
     case.set_classname(leg.suite)
