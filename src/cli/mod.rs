@@ -1,7 +1,9 @@
 //! Argument parsing and printing, one file per command.
 
+mod deploy;
 mod explain;
 mod explore;
+mod mcp;
 mod opentide;
 mod openwop;
 mod output;
@@ -16,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::opentide::reference::Seams;
 use crate::report::style::{BAD, paint};
 use crate::runner::results::Verdict;
 
@@ -47,6 +50,8 @@ struct Globals {
     /// Never use colour
     #[arg(long, global = true)]
     no_color: bool,
+    #[arg(skip)]
+    seams: Seams,
 }
 
 #[derive(Subcommand)]
@@ -64,6 +69,11 @@ enum Command {
     /// Start a reference host, or the vendor mocks
     #[command(subcommand)]
     Serve(serve::Service),
+    /// Migrate vendor ids, preview a deploy, or deploy to the vendor mocks
+    Deploy(deploy::Arguments),
+    /// The reference deployer as an MCP server
+    #[command(subcommand)]
+    Mcp(mcp::Action),
 }
 
 /// How a command ends. A usage or tool error is an `Err` instead.
@@ -93,8 +103,20 @@ impl From<Verdict> for Exit {
 }
 
 pub fn main() -> ExitCode {
-    match execute(Cli::parse()) {
-        Ok(exit) => ExitCode::from(exit as u8),
+    ExitCode::from(status(Cli::parse()))
+}
+
+fn status(cli: Cli) -> u8 {
+    if let Command::Sabotage(arguments) = &cli.command
+        && let Some((seams, mut command)) = arguments.acting()
+    {
+        (seams.arguments)(&mut command);
+        let mut cli = Cli::parse_from(std::env::args_os().take(1).chain(command));
+        cli.globals.seams = seams;
+        return (seams.exit)(status(cli));
+    }
+    match execute(cli) {
+        Ok(exit) => exit as u8,
         Err(error) => {
             let message = format!("{error:#}");
             output::log(&format!(
@@ -102,7 +124,7 @@ pub fn main() -> ExitCode {
                 paint(BAD, "error:"),
                 crate::text::inert(&message)
             ));
-            ExitCode::from(TOOL_ERROR)
+            TOOL_ERROR
         }
     }
 }
@@ -118,5 +140,7 @@ fn execute(Cli { globals, command }: Cli) -> anyhow::Result<Exit> {
         Command::Explore(arguments) => explore::execute(&arguments, &globals),
         Command::Sabotage(arguments) => sabotage::execute(&arguments, &globals),
         Command::Serve(service) => serve::execute(&service),
+        Command::Deploy(arguments) => deploy::execute(&arguments, &globals),
+        Command::Mcp(action) => mcp::execute(&action, &globals),
     }
 }

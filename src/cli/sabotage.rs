@@ -1,5 +1,6 @@
 //! `shakedown sabotage`
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -7,6 +8,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Exit, Globals, output};
+use crate::opentide::{faults, reference::Seams};
 use crate::report::{self, matrix};
 use crate::runner::sabotage::{self, Judge, Plan};
 use crate::runner::{Settings, Suite};
@@ -33,6 +35,17 @@ pub struct Arguments {
     /// Also write the matrix to this folder, as JSON and HTML
     #[arg(long, value_name = "DIR")]
     report: Option<PathBuf>,
+    /// Be the opentide reference with this fault or variant, and run the command after `--`
+    #[arg(long, hide = true, value_name = "NAME", value_parser = faults::seams)]
+    act_as: Option<Seams>,
+    #[arg(last = true, hide = true, requires = "act_as")]
+    command: Vec<OsString>,
+}
+
+impl Arguments {
+    pub(super) fn acting(&self) -> Option<(Seams, Vec<OsString>)> {
+        Some((self.act_as?, self.command.clone()))
+    }
 }
 
 pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> {

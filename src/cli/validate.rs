@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::Args;
+use clap::{Args, Subcommand};
 
-use super::{Exit, Globals, output};
+use super::{Exit, Globals, deploy, output};
 use crate::report::findings::{self, Format};
 use crate::validate::baseline::Baseline;
 use crate::validate::catalogue::Check;
@@ -15,7 +15,10 @@ use crate::workspace::objects::{self, ObjectType};
 use crate::workspace::{Workspace, config, locate, shard_folder};
 
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Arguments {
+    #[command(subcommand)]
+    live: Option<Live>,
     /// A workspace folder, or object and shard files [default: the workspace around the working directory]
     paths: Vec<PathBuf>,
     /// Fail on warnings too
@@ -44,7 +47,16 @@ pub struct Arguments {
     write_baseline: Option<PathBuf>,
 }
 
+#[derive(Subcommand)]
+enum Live {
+    /// Refuse the rules that may not be sent to a vendor, as opentide does before a live check
+    Query(deploy::Query),
+}
+
 pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> {
+    if let Some(Live::Query(query)) = &arguments.live {
+        return deploy::validate_query(query, globals);
+    }
     let format = match (arguments.format, globals.json) {
         (None | Some(Format::Json), true) => Format::Json,
         (Some(_), true) => bail!("--json and --format ask for different formats"),
@@ -74,6 +86,7 @@ pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> 
             strict: arguments.strict,
         },
     )?;
+    (globals.seams.findings)(&mut report.findings);
 
     let written = |path| {
         let baseline = Baseline::of(&report);

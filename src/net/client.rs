@@ -1,5 +1,6 @@
 //! Sends a leg's requests. Whatever is not the host's own answer blocks the leg.
 
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -69,6 +70,19 @@ impl Client {
         }
     }
 
+    /// For the reference deployer: HTTPS only, all of it through `proxy`, trusting only `ca_file`.
+    /// A request's path is a whole URL.
+    pub fn tunnelled(proxy: SocketAddr, ca_file: &Path) -> Result<Self> {
+        let config = config()
+            .proxy(Some(ureq::Proxy::new(&format!("http://{proxy}"))?))
+            .https_only(true)
+            .tls_config(tls(Some(ca_file))?);
+        Ok(Self {
+            agent: config.build().into(),
+            base: String::new(),
+        })
+    }
+
     pub fn base(&self) -> &str {
         &self.base
     }
@@ -130,7 +144,8 @@ impl Client {
         }
     }
 
-    fn attempt(&self, request: &Request, timeout: Duration) -> Result<Reply, ureq::Error> {
+    /// One try, with no record.
+    pub fn attempt(&self, request: &Request, timeout: Duration) -> Result<Reply, ureq::Error> {
         let mut head = http::Request::builder()
             .method(&request.method)
             .uri(format!("{}{}", self.base, request.path));

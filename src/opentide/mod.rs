@@ -1,10 +1,12 @@
 //! OpenTide RFC 0010: where a CLI keeps the ids that vendors give to detection rules.
 
 mod clauses;
+pub mod faults;
 pub mod harness;
 mod judge;
 mod legs;
 mod model;
+pub mod reference;
 mod target;
 pub mod vendors;
 
@@ -41,11 +43,11 @@ impl Suite for OpenTide {
     }
 
     fn faults(&self) -> Vec<Fault> {
-        Vec::new()
+        faults::faults()
     }
 
     fn variants(&self) -> Vec<Variant> {
-        Vec::new()
+        faults::variants()
     }
 
     /// The life of one rule on one tenant.

@@ -1,5 +1,6 @@
 //! Output formats. Each turns data into text; none decides anything.
 
+pub mod deployment;
 pub mod findings;
 pub mod frame;
 pub mod legs;

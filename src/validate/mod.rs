@@ -3,7 +3,7 @@
 pub mod baseline;
 pub mod catalogue;
 mod checks;
-mod codes;
+pub mod codes;
 mod finding;
 mod object;
 pub mod report;
