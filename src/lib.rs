@@ -3,6 +3,7 @@
 mod cli;
 mod excerpt;
 mod explain;
+mod fixture;
 mod interrupt;
 mod net;
 mod opentide;
@@ -10,6 +11,7 @@ mod openwop;
 mod report;
 mod runner;
 mod schema;
+mod shrink;
 mod source;
 mod suites;
 #[cfg(test)]

@@ -1,12 +1,15 @@
 //! `shakedown explore`
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use clap::Args;
+use serde_json::Value;
 
 use super::target::{ReportOptions, TargetOptions};
-use super::{Exit, Globals};
-use crate::runner::results::RunReport;
-use crate::runner::{Suite, explore};
+use super::{Exit, Globals, output};
+use crate::runner::results::{Coverage, Outcome, RunReport};
+use crate::runner::{Suite, explore, scenario};
 use crate::suites;
 
 #[derive(Args)]
@@ -26,6 +29,9 @@ pub struct Arguments {
     /// Report a failing walk as it was found
     #[arg(long)]
     no_shrink: bool,
+    /// Where to save each failing walk as a scenario [default: scenarios/ in the --report folder, else shakedown-scenarios/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     reporting: ReportOptions,
     #[command(flatten)]
@@ -42,9 +48,50 @@ pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> 
         keep_going: arguments.keep_going,
         shrink: !arguments.no_shrink,
     };
-    let found = explore::run(arguments.suite, target.as_ref(), plan, &settings)?;
+    let mut found = explore::run(arguments.suite, target.as_ref(), plan, &settings)?;
     settings.progress.finish_and_clear();
-    arguments
+
+    let in_report = arguments
         .reporting
-        .deliver(&RunReport::new(vec![found.run], false, &[]), globals)
+        .report
+        .as_ref()
+        .map(|report| report.join("scenarios"));
+    let folder = arguments
+        .out
+        .clone()
+        .or(in_report)
+        .unwrap_or_else(|| "shakedown-scenarios".into());
+    // A folder that cannot be written must not cost the finding, whose steps are in the report too.
+    let saved = found
+        .reproductions
+        .iter()
+        .try_for_each(|reproduction| save(reproduction, &folder));
+    scenario::add_to_reruns(&mut found.run, &folder);
+    for leg in found
+        .run
+        .legs
+        .iter_mut()
+        .filter(|leg| leg.result != Outcome::ExecutedFail || saved.is_err())
+    {
+        leg.rerun = None;
+    }
+    let exit = arguments.reporting.deliver(
+        &RunReport::new(vec![found.run], Coverage::Walks, &[]),
+        globals,
+    )?;
+    saved.map(|()| exit)
+}
+
+fn save(reproduction: &Value, folder: &Path) -> Result<()> {
+    output::create_folder(folder)?;
+    let path = folder.join(format!(
+        "{}.yaml",
+        reproduction["id"].as_str().unwrap_or("walk")
+    ));
+    output::write_file(&path, &scenario::render(reproduction))?;
+    output::log(&format!(
+        "Saved {}",
+        crate::text::inert_line(&path.to_string_lossy())
+    ));
+    Ok(())
 }

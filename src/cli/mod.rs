@@ -3,6 +3,7 @@
 mod deploy;
 mod explain;
 mod explore;
+mod fixture;
 mod mcp;
 mod opentide;
 mod openwop;
@@ -69,6 +70,11 @@ enum Command {
     /// Start a reference host, or the vendor mocks
     #[command(subcommand)]
     Serve(serve::Service),
+    /// Author fixtures and scenarios
+    #[command(subcommand)]
+    Fixture(fixture::Action),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Migrate vendor ids, preview a deploy, or deploy to the vendor mocks
     Deploy(deploy::Arguments),
     /// The reference deployer as an MCP server
@@ -135,6 +141,17 @@ fn execute(Cli { globals, command }: Cli) -> anyhow::Result<Exit> {
     }
     match command {
         Command::Validate(arguments) => validate::execute(&arguments, &globals),
+        Command::Fixture(action) => fixture::execute(&action, &globals),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut <Cli as clap::CommandFactory>::command(),
+                "shakedown",
+                &mut script,
+            );
+            output::print_plain(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
+        }
         Command::Explain(arguments) => explain::execute(&arguments, &globals),
         Command::Run(arguments) => run::execute(&arguments, &globals),
         Command::Explore(arguments) => explore::execute(&arguments, &globals),

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
 use super::target::{ReportOptions, TargetOptions};
 use super::{Exit, Globals, output};
 use crate::report::style::{STRONG, paint};
-use crate::runner::results::RunReport;
+use crate::runner::results::{Coverage, RunReport};
+use crate::runner::scenario::{self, Scenario};
 use crate::runner::{Build, Filter, Leg, Session, Suite, baseline};
 use crate::suites;
 
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// A file of legs that are known to fail, one id a line. One that passes fails the run
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Play the scenario files in this folder, or this one file, instead of the built-in legs
+    #[arg(long, value_name = "DIR")]
+    scenarios: Option<PathBuf>,
     #[command(flatten)]
     reporting: ReportOptions,
     #[command(flatten)]
@@ -38,11 +42,28 @@ pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> 
     let suites = arguments
         .suite
         .map_or_else(|| suites::ALL.to_vec(), |suite| vec![suite]);
-    let catalogues: Vec<_> = suites.iter().map(|suite| (*suite, suite.legs())).collect();
+    let scenarios = arguments
+        .scenarios
+        .as_deref()
+        .map(Scenario::load_all)
+        .transpose()?;
+    let legs_of = |suite: &dyn Suite| match &scenarios {
+        Some(scenarios) => scenarios
+            .iter()
+            .filter(|scenario| scenario.suite.name() == suite.name())
+            .map(|scenario| scenario.leg.clone())
+            .collect(),
+        None => suite.legs(),
+    };
+    let catalogues: Vec<_> = suites
+        .iter()
+        .map(|suite| (*suite, legs_of(*suite)))
+        .collect();
     let all: Vec<Leg> = catalogues
         .iter()
         .flat_map(|(_, legs)| legs.clone())
         .collect();
+    ensure!(!all.is_empty(), "none of the scenarios is for this suite");
     let filter = Filter::new(&arguments.legs)?;
     filter.check_against(&all)?;
     let wanted = filter.select(&all);
@@ -67,14 +88,24 @@ pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> 
             Some(_) => arguments.target.open(suite)?,
             None => suite.reference(Build::default())?,
         };
-        runs.push(Session::run(suite, target.as_ref(), legs, &settings));
+        runs.push(
+            match scenarios.as_deref().zip(arguments.scenarios.as_deref()) {
+                Some((scenarios, path)) => {
+                    let mut run = scenario::run(suite, target.as_ref(), scenarios, legs, &settings);
+                    scenario::add_to_reruns(&mut run, path);
+                    run
+                }
+                None => Session::run(suite, target.as_ref(), legs, &settings),
+            },
+        );
     }
     settings.progress.finish_and_clear();
-    let report = RunReport::new(
-        runs,
-        wanted.len() < all.len(),
-        &baseline.unwrap_or_default(),
-    );
+    let coverage = if wanted.len() < all.len() || scenarios.is_some() {
+        Coverage::SomeLegs
+    } else {
+        Coverage::AllLegs
+    };
+    let report = RunReport::new(runs, coverage, &baseline.unwrap_or_default());
     arguments.reporting.deliver(&report, globals)
 }
 

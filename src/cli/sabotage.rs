@@ -112,6 +112,10 @@ pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> 
     }
     if let Some(folder) = &arguments.report {
         output::write_file(&folder.join("sabotage.json"), &report::json(&document)?)?;
+        output::write_file(
+            &folder.join("sabotage.html"),
+            &report::html::sabotage(&matrices),
+        )?;
     }
     Ok(Exit::clean_if(ok))
 }

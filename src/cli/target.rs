@@ -121,6 +121,7 @@ impl ReportOptions {
             output::write_file(&folder.join("report.json"), &report::json(report)?)?;
             output::write_file(&folder.join("junit.xml"), &legs::junit::render(report)?)?;
             output::write_file(&folder.join("report.md"), &legs::markdown::render(report))?;
+            output::write_file(&folder.join("report.html"), &report::html::run(report))?;
         }
         Ok(report.verdict.into())
     }

@@ -3,6 +3,7 @@
 pub mod deployment;
 pub mod findings;
 pub mod frame;
+pub mod html;
 pub mod legs;
 mod markdown;
 pub mod matrix;

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::probe::Evidence;
 use super::results::SuiteRun;
-use super::{Leg, Session, Settings, Step, Stop, Suite, Target};
+use super::{Leg, Session, Settings, Step, Stop, Suite, Target, scenario};
+use crate::shrink;
 
 /// Walks that shrinking may play for one failure.
 const SHRINK_BUDGET: usize = 400;
@@ -75,7 +76,7 @@ pub fn run(
                     .walk
                     .iter()
                     .zip(1..)
-                    .map(|(step, number)| format!("step {number}: {step}")),
+                    .map(|(step, number)| format!("step {number}: {}", scenario::flow(step))),
             );
             reproductions.push(walker.scenario(&played.walk));
         }
@@ -194,26 +195,16 @@ impl Shrinker<'_> {
         failed
     }
 
-    /// Removes ever smaller runs of steps, until no single step can go.
     fn remove_steps(&mut self) {
-        let mut size = (self.best.walk.len() / 2).max(1);
-        loop {
-            let before = self.best.walk.len();
-            let mut start = 0;
-            while start + size <= self.best.walk.len() {
-                let mut walk = self.best.walk.clone();
-                walk.drain(start..start + size);
-                if self.attempt(walk) {
-                    self.steps.drain(start..start + size);
-                } else {
-                    start += size;
-                }
-            }
-            if size == 1 && self.best.walk.len() == before {
-                return;
-            }
-            size = (size / 2).max(1);
-        }
+        let numbered: Vec<_> = self.best.walk.iter().cloned().enumerate().collect();
+        let kept = shrink::remove_runs(numbered, |steps| {
+            self.attempt(steps.iter().map(|(_, step)| step.clone()).collect())
+        });
+        let steps = std::mem::take(&mut self.steps).into_iter().enumerate();
+        self.steps = steps
+            .filter(|(index, _)| kept.iter().any(|(kept, _)| kept == index))
+            .map(|(_, step)| step)
+            .collect();
     }
 
     fn simplify_steps(&mut self) {

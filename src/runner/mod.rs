@@ -6,6 +6,7 @@ mod filter;
 mod probe;
 pub mod results;
 pub mod sabotage;
+pub mod scenario;
 mod secrets;
 mod session;
 mod suite;

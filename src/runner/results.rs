@@ -195,8 +195,17 @@ pub struct RunReport {
     pub stale_baseline: Vec<String>,
 }
 
+/// What a run set out to do. Only one over every leg can say that a target conforms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    AllLegs,
+    SomeLegs,
+    Walks,
+}
+
 impl RunReport {
-    pub fn new(mut suites: Vec<SuiteRun>, partial: bool, baseline: &[String]) -> Self {
+    pub fn new(mut suites: Vec<SuiteRun>, coverage: Coverage, baseline: &[String]) -> Self {
+        let partial = coverage == Coverage::SomeLegs;
         let mut legs: Vec<_> = suites
             .iter_mut()
             .flat_map(|suite| std::mem::take(&mut suite.legs))
@@ -223,7 +232,7 @@ impl RunReport {
             (Verdict::Inconclusive, "No verdict, because no leg applied")
         } else if totals.executed_fail > 0 {
             (Verdict::Passed, "No failure beyond the baseline")
-        } else if partial {
+        } else if coverage != Coverage::AllLegs {
             (Verdict::Passed, "No failure")
         } else {
             (Verdict::Passed, "Conforms")

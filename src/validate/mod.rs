@@ -22,6 +22,7 @@ use crate::workspace::objects::{self, ObjectType, Unlisted};
 use crate::workspace::shard_folder;
 use catalogue::Check;
 use checks::structure::Structure;
+pub use checks::structure::object_schemas;
 use checks::{duplicates, ignored, references, shards};
 pub use finding::{Finding, Level};
 use object::Object;

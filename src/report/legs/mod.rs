@@ -7,7 +7,7 @@ pub mod terminal;
 use crate::runner::results::LegResult;
 
 /// Everything about a failed or blocked leg, as plain text. Shows the last `exchanges` exchanges.
-fn explanation(leg: &LegResult, exchanges: usize) -> String {
+pub fn explanation(leg: &LegResult, exchanges: usize) -> String {
     let mut lines = Vec::new();
     let mut field = |label: &str, value: &str| {
         lines.push(format!(

@@ -40,6 +40,14 @@ fn documents(object_type: ObjectType) -> Documents {
     }
 }
 
+/// The text of every object schema.
+pub fn object_schemas() -> impl Iterator<Item = &'static str> {
+    ObjectType::ALL
+        .into_iter()
+        .flat_map(documents)
+        .map(|(_, text)| text)
+}
+
 const SCHEMA_PATH: [&str; 2] = ["metadata", "schema"];
 
 /// Compiles each schema when an object first needs it.
