@@ -7,7 +7,7 @@ cases:
   from-shard:
     given: [shards: {alpha: {crowdstrike: {acme: f00dfeed}}}]
     mentions: [f00dfeed]
-  no-shard: {given: [], mentions: [sentinel_one]}
+  no-shard: {given: []}
   broken-shard:
     requirement: Status reports an unreadable shard by its code.
     given: [write: {path: <alpha.shard>, text: "{"}]

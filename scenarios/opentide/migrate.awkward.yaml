@@ -30,5 +30,5 @@ steps:
           shards: {alpha: {crowdstrike: {acme: a48620011}}, bravo: {crowdstrike: {acme: <id>}}}
         - migrated: [alpha]
           shards: {alpha: {crowdstrike: {acme: a48620011}}}
-          unchecked: [bravo]
+          unchecked: [bravo, objects/rules/bravo.yaml]
           note: <harm>

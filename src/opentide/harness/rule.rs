@@ -145,8 +145,12 @@ impl Rule {
                 legacy.unwrap_or_default()
             )
         };
-        let blocks: Vec<_> = self.blocks().iter().map(block).collect();
-        format!("{}: {}", self.name, blocks.join(", "))
+        let edits = self
+            .replace
+            .iter()
+            .map(|(old, new)| format!("{new:?} for {old:?}"));
+        let facts: Vec<_> = self.blocks().iter().map(block).chain(edits).collect();
+        format!("{}: {}", self.name, facts.join(", "))
     }
 
     pub fn yaml(&self) -> String {

@@ -18,7 +18,9 @@ use super::shard::{self, Shard};
 use super::{Dialect, Process, Rule, Snapshot, Subject};
 use crate::opentide::vendors::{self, Platform, Vendors};
 
-const FIXED_VARIABLES: [(&str, &str); 9] = [
+const FIXED_VARIABLES: [(&str, &str); 10] = [
+    // opentide takes this key from a variable only.
+    ("ELASTIC_KEY", CLIENT_SECRET),
     ("GIT_CONFIG_NOSYSTEM", "1"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_AUTHOR_NAME", "shakedown"),
@@ -219,7 +221,9 @@ impl Sandbox {
                 }
                 None => {
                     let url = vendors::ELASTIC_URL;
-                    format!("url = \"{url}\"\nelasticsearch_url = \"{url}\"\napi_key = \"{key}\"")
+                    format!(
+                        "url = \"{url}\"\nelasticsearch_url = \"{url}\"\napi_key = \"$ELASTIC_KEY\""
+                    )
                 }
             };
             let reach = match self.dialect {

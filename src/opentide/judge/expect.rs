@@ -29,7 +29,7 @@ pub struct Expect {
     /// The rules whose files lose their legacy keys and nothing else.
     pub migrated: Vec<String>,
     pub shards: Shards,
-    /// The rules whose file and shard may end up in any state.
+    /// The rules whose file and shard may end up in any state, and other such paths.
     pub unchecked: Vec<String>,
     /// Whether Git must ignore each of these paths afterwards.
     pub ignored: BTreeMap<String, bool>,

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Findings, Kind, Trial, Verb};
+use crate::opentide::harness::Entry;
 use crate::opentide::harness::shard::{self, Shard};
-use crate::opentide::harness::{Entry, Rule};
 
 pub fn check(trial: &Trial, findings: &mut Findings) {
     let Trial {
@@ -13,14 +13,11 @@ pub fn check(trial: &Trial, findings: &mut Findings) {
         catalogue,
         ..
     } = trial;
-    let unchecked: Vec<Rule> = expect
-        .unchecked
-        .iter()
-        .map(|name| catalogue.rule(name))
-        .collect();
-    let mut settled: BTreeSet<String> = (unchecked.iter())
-        .flat_map(|rule| [rule.path(), shard::path(&rule.id())])
-        .collect();
+    let mut settled = BTreeSet::new();
+    for name in &expect.unchecked {
+        let rule = catalogue.rule(name);
+        settled.extend([name.clone(), rule.path(), shard::path(&rule.id())]);
+    }
 
     for (uuid, wanted) in changed_shards(trial) {
         if settled.insert(shard::path(&uuid)) {

@@ -170,7 +170,9 @@ pub fn check(trial: &Trial, findings: &mut Findings) {
             .push(format!("the proxy refused {} {}", call.method, call.url));
     }
     let mut forbid = |expected: &str, forbidden: &dyn Fn(&Call) -> bool| {
-        let first = calls.iter().find(|call| forbidden(call));
+        // A sign-in is the least telling of several forbidden calls.
+        let first = (calls.iter().filter(|call| forbidden(call)))
+            .min_by_key(|call| call.action == Action::Auth);
         findings.check(
             first.is_none(),
             expected,

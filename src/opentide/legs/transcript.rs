@@ -81,6 +81,9 @@ pub fn portable(text: &str, sandbox: &Sandbox) -> String {
 
 /// The last lines of a stream that say something, without the frames of a Python traceback.
 fn excerpt(stream: &str) -> Vec<String> {
+    if let Ok(document) = serde_json::from_str::<serde_json::Value>(stream) {
+        return vec![text::clip(&document.to_string(), 2 * LINE_CHARACTERS).into_owned()];
+    }
     let is_box = |c: char| ('\u{2500}'..='\u{257f}').contains(&c);
     let crashed = stream.contains("Traceback (most recent call last)");
     let is_frame = |line: &str| crashed && line.starts_with(is_box) && !line.contains("Traceback");
@@ -104,7 +107,7 @@ fn traffic(call: &Call) -> String {
         .map_or_else(|| "dropped".into(), |status| status.to_string());
     // A reply that went as planned tells nothing that the call's own summary does not.
     let reply = if call.confirmed() { "" } else { &call.reply };
-    let line = format!("vendor: {} {call} -> {status} {reply}", call.method);
+    let line = format!("vendor: {call} -> {status} {reply}");
     clip(line.trim_end())
 }
 

@@ -129,13 +129,20 @@ pub fn token<'a>(request: &'a Request, scheme: &str) -> Option<&'a str> {
 
 /// The tenant id, client id or token that the mocks take to mean `tenant`.
 pub fn credential(tenant: &str) -> String {
-    let encoded = utf8_percent_encode(tenant, NON_ALPHANUMERIC);
+    // With `_` for `%`, so that it reads the same whether or not a client encodes it for a URL.
+    let encoded = utf8_percent_encode(tenant, NON_ALPHANUMERIC)
+        .to_string()
+        .replace('%', "_");
     format!("{CREDENTIAL_PREFIX}{encoded}")
 }
 
 /// The reverse of [`credential`].
 pub fn tenant_named_by(credential: &str) -> Option<String> {
-    credential.strip_prefix(CREDENTIAL_PREFIX).map(decode)
+    Some(decode(
+        &credential
+            .strip_prefix(CREDENTIAL_PREFIX)?
+            .replace('_', "%"),
+    ))
 }
 
 /// The tenant behind an identifier that is no secret, so any other value can name itself.
