@@ -6,6 +6,7 @@ mod explain;
 mod fixture;
 mod interrupt;
 mod net;
+mod openagents;
 mod opentide;
 mod openwop;
 mod report;

@@ -3,7 +3,11 @@
 use crate::runner::Suite;
 use crate::text;
 
-pub const ALL: &[&dyn Suite] = &[&crate::openwop::OpenWop, &crate::opentide::OpenTide];
+pub const ALL: &[&dyn Suite] = &[
+    &crate::openwop::OpenWop,
+    &crate::opentide::OpenTide,
+    &crate::openagents::OpenAgents,
+];
 
 pub fn named(name: &str) -> Result<&'static dyn Suite, String> {
     let found = ALL.iter().copied().find(|suite| suite.name() == name);

@@ -5,6 +5,7 @@ mod explain;
 mod explore;
 mod fixture;
 mod mcp;
+mod openagents;
 mod opentide;
 mod openwop;
 mod output;

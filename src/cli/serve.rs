@@ -12,6 +12,8 @@ use crate::interrupt;
 pub enum Service {
     /// An OpenWOP v2 host with agent deployments; prints the keys that the environment does not set
     Openwop(super::openwop::Serve),
+    /// An OpenAgents deployment control plane; prints a target file with fresh tokens
+    Openagents(super::openagents::Serve),
     /// Mocks of Defender, SentinelOne and CrowdStrike behind a proxy; prints the variables to export
     Vendors(super::opentide::ServeVendors),
 }
@@ -35,6 +37,7 @@ impl Listen {
 pub(super) fn execute(service: &Service) -> Result<Exit> {
     interrupt::catch()?;
     match service {
+        Service::Openagents(arguments) => super::openagents::serve(arguments),
         Service::Openwop(arguments) => super::openwop::serve(arguments),
         Service::Vendors(arguments) => super::opentide::serve_vendors(arguments),
     }

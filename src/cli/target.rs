@@ -27,6 +27,8 @@ pub struct TargetOptions {
     #[command(flatten)]
     pub openwop: super::openwop::HostOptions,
     #[command(flatten)]
+    pub openagents: super::openagents::FixtureOptions,
+    #[command(flatten)]
     opentide: super::opentide::TargetOptions,
 }
 
@@ -35,6 +37,11 @@ impl TargetOptions {
     fn given(&self) -> Vec<(&'static str, &'static [&'static str])> {
         let options: &[(bool, &str, &[&str])] = &[
             (self.url.is_some(), "--url", &["openwop", "openagents"]),
+            (
+                self.openagents.target_file.is_some(),
+                "--target",
+                &["openagents"],
+            ),
             (
                 self.openwop.gated_agent.is_some(),
                 "--gated-agent",
@@ -63,6 +70,7 @@ impl TargetOptions {
     /// What the options name, or else the reference.
     pub fn open(&self, suite: &dyn Suite) -> Result<Box<dyn Target>> {
         let named: Option<Box<dyn Target>> = match suite.name() {
+            "openagents" => super::openagents::target(self)?,
             "openwop" => super::openwop::target(self)?,
             "opentide" => Some(Box::new(self.opentide.open()?)),
             _ => None,
