@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{Rig, body_of, is_kind};
+use super::rig::{Rig, body_of, is_kind, remove};
 use super::{Fault, fault};
 use crate::openwop::legs::catalogue::*;
 use crate::openwop::reference::agent::{Agent, GATED_AGENT, Gate, SCRIPTED_AGENT};
@@ -35,6 +35,7 @@ fn beforehand(
 #[rustfmt::skip]
 pub const FAULTS: &[Fault] = &[
     fault("any-eval-passes", &[EVAL_REFUSED, EVAL_UNCHANGED], "Citing an eval run is enough, though it failed.", |rig| {
+        rig.on_body(|body| remove(body, "evalRunId"));
         beforehand(rig, SCRIPTED_AGENT, |body| body["evalRunId"].is_string(), |agent| agent.gate = Gate::None);
     }),
     fault("eval-only-checked-if-cited", &[EVAL_EVIDENCE], "A promote that cites no eval run passes the gate.", |rig| {

@@ -159,6 +159,15 @@ pub const ALL: &[Variant] = &[
             admit(facet, from, request)
         };
     }),
+    variant("evidence-ignored", "`evalRunId` is ignored on an agent that has no eval gate.", |rig| {
+        rig.on_request(|_, request| {
+            let mut body = body_of(request);
+            if request.uri().path().contains(CHANNEL_AGENT) && body["evalRunId"].is_string() {
+                remove(&mut body, "evalRunId");
+                *request.body_mut() = body.to_string().into_bytes();
+            }
+        });
+    }),
     variant("records-spelled-out", "Active records write out 100 and `latest`; the others show no channels or share.", |rig| {
         rig.on_record(|record| if record["state"] == "active" {
             record["canaryPercent"] = record.get("canaryPercent").cloned().unwrap_or(json!(100));

@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::catalogue::{APPROVAL_ACCEPTED, APPROVAL_ONCE, APPROVAL_REJECTED, APPROVAL_SUSPENDS};
 use super::lifecycle::require;
-use crate::openwop::model::agent::{Agent, check_stands};
+use crate::openwop::model::agent::Agent;
 use crate::openwop::model::api::{Api, Call, Caller};
 use crate::openwop::model::audit::{Owed, check_decided, check_snapshot};
 use crate::openwop::model::effects::Applied;
 use crate::openwop::model::judge::{field_is, fits};
+use crate::openwop::model::listing::check_stands;
 use crate::openwop::model::log::Log;
 use crate::openwop::model::restore::resolution;
 use crate::openwop::model::wire::{Record, STABLE, State, Transition, run_path, strings};
@@ -50,9 +51,13 @@ struct Waiting {
 
 impl Gate<'_> {
     fn reject_then_accept(&mut self) -> Step {
-        let candidate = self.agent.candidate();
+        let candidate = self
+            .agent
+            .records
+            .iter()
+            .find(|record| record.state.is_unreleased());
         let version = candidate
-            .ok_or_else(|| Stop::Blocked(format!("{} has no draft", self.agent.id)))?
+            .ok_or_else(|| Stop::Blocked(format!("{} has no version to promote", self.agent.id)))?
             .version
             .clone();
         let first = self.promote_to_gate(&version)?;

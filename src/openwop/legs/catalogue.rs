@@ -99,7 +99,7 @@ catalogue! {
             "In each state, a promote to any advertised state but the next is a conflict.";
         INVALID_FIRST "invalid-before-conflict" &[Draft, Lifecycle], [Fixture, Limited], ["A.order", "A.unadvertised"],
             "A request that is both unadvertised and illegal in this state is 400, not 409.";
-        SHARE_NEEDS_CANARY "share-needs-canary" &[Lifecycle], [Walkable, NoCanary], ["A.unadvertised"],
+        SHARE_NEEDS_CANARY "share-needs-canary" &[Draft, Lifecycle], [Walkable, NoCanary], ["A.unadvertised"],
             "On a host without canary, a promote into `active` below 100 is 400 `validation_error`.";
         REFUSAL_CHANGES_NOTHING "refusal-changes-nothing" EVERY, [Fixture], ["A.unchanged"],
             "A refusal leaves every record as it was, `transitionRunId` included.";

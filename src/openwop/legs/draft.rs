@@ -4,12 +4,12 @@ use super::catalogue::{
     ABSENT_NOT_FOUND, CREDENTIAL_REQUIRED, ILLEGAL_REFUSED, KEY_NOT_SPENT, KEY_REPLAYS, ONE_STEP,
     SCOPE_FAIL_CLOSED, SKIP_REFUSED,
 };
-use super::refusals::Stay;
 use crate::openwop::model::Flaw;
 use crate::openwop::model::agent::Agent;
 use crate::openwop::model::api::Caller;
 use crate::openwop::model::idempotency::{is_stored, keyed};
 use crate::openwop::model::ruling::implied_state;
+use crate::openwop::model::stay::Stay;
 use crate::openwop::model::wire::{STABLE, State, Transition, Verb};
 use crate::runner::{Step, Stop};
 

@@ -1,11 +1,11 @@
 //! The one draft that every host promises: into `active` on `stable`, through each verb, and out.
 
 use super::catalogue::*;
-use super::refusals::Stay;
 use crate::openwop::model::Flaw;
 use crate::openwop::model::agent::Agent;
 use crate::openwop::model::api::{Call, Caller};
 use crate::openwop::model::idempotency::{BAD_KEYS, keyed};
+use crate::openwop::model::stay::Stay;
 use crate::openwop::model::traffic::Pinned;
 use crate::openwop::model::wire::{STABLE, State, Transition, Verb};
 use crate::runner::{Step, Stop};
@@ -91,10 +91,7 @@ fn release(agent: &mut Agent, version: &str) -> Step<(Transition, Call)> {
 
 fn refuse_before(agent: &mut Agent, step: &Transition) -> Step {
     let is_last = step.to_state == Some(State::Active);
-    let (is_draft, has_canary) = (
-        agent.state(&step.version)? == State::Draft,
-        agent.api.offer.canary,
-    );
+    let is_draft = agent.state(&step.version)? == State::Draft;
     if is_last && agent.api.judge.cares_for(UNRELEASED_IDLE) {
         agent.dispatch(UNRELEASED_IDLE, 1)?;
     }
@@ -103,11 +100,7 @@ fn refuse_before(agent: &mut Agent, step: &Transition) -> Step {
         stay.sweep()?;
     }
     stay.unauthorized(SCOPE_EVERY_VERB, Caller::LowScope, step)?;
-    stay.malformed(&Flaw::OF_SHARE, step)?;
-    for share in [99, 0].into_iter().filter(|_| is_last && !has_canary) {
-        stay.refused(SHARE_NEEDS_CANARY, &step.clone().at(share))?;
-    }
-    Ok(())
+    stay.malformed(&Flaw::OF_SHARE, step)
 }
 
 /// A host that ignores keys meets a promote of an active version here, which is harmless.
@@ -176,9 +169,6 @@ fn refuse_while_active(agent: &mut Agent, version: &str) -> Step {
     stay.sweep()?;
     if has_canary {
         stay.malformed(&Flaw::OF_SHARE, &Transition::adjust(version, 50))?;
-    } else {
-        stay.refused(CANARY_UNSUPPORTED, &Transition::adjust(version, 50))?;
-        stay.refused(CANARY_UNSUPPORTED, &Transition::adjust(version, 0))?;
     }
     for transition in &legal {
         stay.malformed(&[Flaw::UnknownField], transition)?;
@@ -212,7 +202,14 @@ fn pause_and_resume(agent: &mut Agent, version: &str) -> Step {
     require(agent, version, State::Paused)?;
     agent.transition(RESUME, &resume)?;
     require(agent, version, State::Active)?;
-    watch_traffic(agent, PAUSE_STOPS_TRAFFIC)
+    watch_traffic(agent, PAUSE_STOPS_TRAFFIC)?;
+
+    // A resume may also name its state.
+    agent.transition(RESUME, &Transition::new(Verb::Pause, version))?;
+    require(agent, version, State::Paused)?;
+    agent
+        .transition(RESUME, &resume.to(State::Active))
+        .map(drop)
 }
 
 /// Where rollback exists, nothing is deprecated on `stable`: a later rollback might restore it.

@@ -5,7 +5,7 @@ pub mod catalogue;
 mod draft;
 mod lifecycle;
 mod needs;
-mod refusals;
+
 mod spare;
 mod stages;
 

@@ -8,9 +8,9 @@ use crate::openwop::model::agent::Agent;
 use crate::openwop::model::api::{Api, Caller};
 use crate::openwop::model::judge::Judge;
 use crate::openwop::model::offer::Offer;
-use crate::openwop::model::wire::{CHANNEL_AGENT, CHANNEL_FIXTURE, State, deployments_path};
+use crate::openwop::model::wire::{CHANNEL_AGENT, CHANNEL_FIXTURE, State};
 use crate::openwop::target::Endpoint;
-use crate::runner::{Probe, Session, Step, Stop};
+use crate::runner::{Session, Step, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -69,9 +69,8 @@ const ON_THE_FIXTURE_AGENT: [(Stage, Script); 6] = [
 pub fn run(endpoint: &Endpoint, session: &Session) {
     let walked = session.aside(|probe| {
         let offer = Offer::discover(endpoint, probe)?;
-        offer
-            .require_facet()
-            .inspect_err(|_| check_routes_absent(endpoint, &offer, session, probe))?;
+        let open = &[ABSENT_NOT_FOUND];
+        Api::new(endpoint, &offer, Judge::Legs { session, open }, probe).require_facet()?;
         let open = open_legs(endpoint, &offer, session);
         let api = Api::new(
             endpoint,
@@ -92,24 +91,6 @@ pub fn run(endpoint: &Endpoint, session: &Session) {
     });
     if let Err(stop) = walked {
         session.settle_rest(&stop);
-    }
-}
-
-/// Only a wrong answer is entered: a host without the facet must not read as one that conforms.
-fn check_routes_absent(endpoint: &Endpoint, offer: &Offer, session: &Session, probe: &Probe) {
-    if !session.wants(ABSENT_NOT_FOUND.id) {
-        return;
-    }
-    let quiet = Api::new(endpoint, offer, Judge::Legs { session, open: &[] }, probe);
-    if let Ok(call) = quiet.get(&deployments_path(CHANNEL_AGENT))
-        && !call.is(404, "not_found")
-        && call.status() != 403
-    {
-        let judge = Judge::Legs {
-            session,
-            open: &[ABSENT_NOT_FOUND],
-        };
-        drop(Api::new(endpoint, offer, judge, probe).expect_absent(&call));
     }
 }
 

@@ -14,10 +14,9 @@ use crate::openwop::target::{LOW_SCOPE_KEY, TENANT_B_KEY};
 use crate::runner::{Probe, Step, Stop};
 
 /// The ways to read a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum View {
-    #[default]
     Snapshot,
     /// The snapshot again, with `%2F` in the id.
     PercentEncoded,

@@ -7,16 +7,18 @@ use serde_json::{Value, json};
 use super::api::{Api, Call, Caller};
 use super::effects::Applied;
 use super::history::History;
-use super::judge::{field_is, fits};
+use super::judge::field_is;
+use super::listing::{check_list, check_listed, check_stands, read_list};
 use super::ruling::Ruling;
 use super::strays::Strays;
 use super::traffic::Traffic;
 use super::wire::{
-    CHANNEL_AGENT, Record, STABLE, State, Transition, Verb, deployments_path, find, items,
+    CHANNEL_AGENT, Record, STABLE, State, Transition, UNKNOWN_VERSION, Verb, deployments_path,
+    find, items,
 };
 use crate::net::Request;
 use crate::openwop::legs::Leg;
-use crate::openwop::legs::catalogue::{LIST_VALID, RACE, RECORDS_VALID, REFUSAL_CHANGES_NOTHING};
+use crate::openwop::legs::catalogue::{LIST_VALID, RACE, REFUSAL_CHANGES_NOTHING};
 use crate::openwop::target::API_KEY;
 use crate::runner::{EdgeStatus, Probe, Step, Stop};
 
@@ -101,8 +103,7 @@ impl<'a> Agent<'a> {
                 .filter(|record| record.state.is_unreleased())
         };
         let moved = |record: &&Record| {
-            find(&self.history.initial, &record.version).map_or(State::Draft, |first| first.state)
-                != record.state
+            record.state != State::Draft && self.addressed.contains(&record.version)
         };
         unreleased()
             .find(moved)
@@ -317,7 +318,7 @@ impl<'a> Agent<'a> {
         self.history.saw_request(version, &self.records);
         self.api.judge.rule(leg, &[&call, &self.listing], |probe| {
             expect(probe, &call)?;
-            match find(&before, version) {
+            match find(&before, version).filter(|_| version != UNKNOWN_VERSION) {
                 Some(was) => check_stands(probe, was, &self.records),
                 None => probe.check(
                     find(&self.records, version).is_none(),
@@ -358,73 +359,12 @@ fn subject(request: &Request) -> String {
         .to_owned()
 }
 
-fn read_list(api: &Api, id: &str, listing: &Call) -> Step<Vec<Record>> {
-    let records: Option<Vec<_>> = listing
-        .body
-        .as_array()
-        .and_then(|list| list.iter().map(Record::read).collect());
-    if listing.status() == 200 {
-        api.judge.rule(RECORDS_VALID, &[listing], |probe| {
-            check_list(probe, id, listing)?;
-            check_order(probe, records.as_deref().unwrap_or_default())
-        })?;
-    }
-    records.ok_or_else(|| {
-        Stop::Blocked(format!(
-            "the deployments of {id} cannot be read from the answer ({listing})"
-        ))
-    })
-}
-
-fn check_list(probe: &Probe, id: &str, listing: &Call) -> Step {
-    listing.expect_ok(probe)?;
-    fits(probe, "records", &listing.body)?;
-    items(&listing.body)
-        .iter()
-        .try_for_each(|record| field_is(probe, record, "agentId", id))
-}
-
-/// Sorting versions as text is a fair reading of "sorted by version" too.
-fn check_order(probe: &Probe, records: &[Record]) -> Step {
-    let versions: Vec<_> = records
-        .iter()
-        .map(|record| record.version.as_str())
-        .collect();
-    let distinct: HashSet<_> = versions.iter().collect();
-    probe.check(
-        distinct.len() == versions.len(),
-        "one record a version",
-        versions.join(", "),
-    )?;
-    let numbers: Option<Vec<_>> = records.iter().map(Record::semver).collect();
-    let sorted = numbers.is_none_or(|numbers| numbers.is_sorted()) || versions.is_sorted();
-    probe.check(sorted, "the lowest version first", versions.join(", "))
-}
-
 fn check_details(probe: &Probe, call: &Call, state: State, verb: Verb) -> Step {
     if call.status() != 409 {
         return Ok(());
     }
     field_is(probe, &call.body["details"], "state", json!(state))?;
     field_is(probe, &call.body["details"], "transition", json!(verb))
-}
-
-/// Asserts that a record is still listed as it was, apart from its run.
-pub fn check_stands(probe: &Probe, was: &Record, records: &[Record]) -> Step {
-    check_listed(probe, was, records, Record::stands_as)
-}
-
-pub fn check_listed(
-    probe: &Probe,
-    was: &Record,
-    records: &[Record],
-    same: fn(&Record, &Record) -> bool,
-) -> Step {
-    let expected = format_args!("the list to still hold {was}");
-    match find(records, &was.version) {
-        Some(now) => probe.check(same(was, now), expected, now),
-        None => Err(probe.fail(expected, "no such version")),
-    }
 }
 
 fn draw_refusal(

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::agent::{Agent, check_listed};
+use super::agent::Agent;
 use super::api::Call;
 use super::judge::{field_is, fits};
+use super::listing::check_listed;
 use super::wire::{Record, State, Transition, Verb, find};
 use crate::openwop::legs::Leg;
 use crate::openwop::legs::catalogue::{OTHERS_UNTOUCHED, RUN_LINKED, RUN_STORED};

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::agent::{Agent, check_stands};
+use super::agent::Agent;
 use super::api::{Api, Caller};
 use super::judge::fits;
+use super::listing::check_stands;
 use super::traffic::fixture_run;
 use super::wire::{CHANNEL_FIXTURE, EVAL_AGENT, EVAL_FIXTURE, Record, Transition, run_path};
 use crate::net::Request;

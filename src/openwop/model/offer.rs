@@ -65,13 +65,8 @@ impl Offer {
         &self.document()["agents"]["deployment"]
     }
 
-    pub fn require_facet(&self) -> Step {
-        if self.facet().is_object() {
-            return Ok(());
-        }
-        Err(Stop::inapplicable(
-            "the host does not advertise agents.deployment",
-        ))
+    pub fn has_facet(&self) -> bool {
+        self.facet().is_object()
     }
 
     pub fn lists(&self, fixture: &str) -> bool {

@@ -3,16 +3,32 @@
 use super::api::{Api, Call, Caller};
 use super::judge::{field_is, fits};
 use super::offer::DISCOVERY;
-use super::wire::{Transition, UNKNOWN_VERSION, deployments_path, items};
+use super::wire::{CHANNEL_AGENT, Transition, UNKNOWN_VERSION, deployments_path, items};
 use crate::net::Request;
 use crate::openwop::legs::catalogue::{
     ABSENT_NOT_FOUND, CREDENTIAL_REQUIRED, DISCOVERY_VALID, VERSION_NEGOTIATED,
 };
-use crate::runner::Step;
+use crate::runner::{Step, Stop};
 
 const UNKNOWN_AGENT: &str = "shakedown.no-such-agent";
 
 impl Api<'_> {
+    /// Without the facet only a wrong answer is entered, or such a host would read as one that conforms.
+    pub fn require_facet(&self) -> Step {
+        if self.offer.has_facet() {
+            return Ok(());
+        }
+        if let Ok(call) = self.get(&deployments_path(CHANNEL_AGENT))
+            && !call.is(404, "not_found")
+            && call.status() != 403
+        {
+            self.expect_absent(&call)?;
+        }
+        Err(Stop::inapplicable(
+            "the host does not advertise agents.deployment",
+        ))
+    }
+
     pub fn check_discovery(&self) -> Step {
         let (call, document) = (&self.offer.discovery, self.offer.document());
         self.inspect(call)?;
@@ -64,7 +80,7 @@ impl Api<'_> {
         self.expect_absent(&call)
     }
 
-    pub fn expect_absent(&self, call: &Call) -> Step {
+    fn expect_absent(&self, call: &Call) -> Step {
         self.judge.rule(ABSENT_NOT_FOUND, &[call], |probe| {
             call.expect(probe, 404, "not_found")
         })

@@ -94,9 +94,9 @@ impl Agent<'_> {
     /// The records that were not in service at the start and that we may have put there, latest first.
     fn ours<'r>(&self, records: &'r [Record]) -> Vec<&'r Record> {
         let is_ours = |record: &&Record| match find(&self.history.initial, &record.version) {
-            Some(first) => first.state != State::Active && first.state != record.state,
-            // A record that appeared meanwhile is the host's own unless we sent a request about it.
-            None => self.addressed.contains(&record.version),
+            Some(first) if first.state.is_benched() => record.state == State::Active,
+            Some(first) if !first.state.is_unreleased() => false,
+            _ => self.addressed.contains(&record.version),
         };
         let mut ours: Vec<_> = records.iter().rev().filter(is_ours).collect();
         ours.sort_by_key(|record| {
@@ -128,8 +128,10 @@ impl Agent<'_> {
                 (State::Active, _) if on_stable && offer.rolls_back() => {
                     remedies.push(step(Verb::Rollback))
                 }
-                // Left paused, it could be restored by someone's next rollback.
-                (State::Paused, _) if on_stable && offer.rolls_back() => {
+                // Left paused, it could be restored by someone's next rollback, or leave the channel empty.
+                (State::Paused, _)
+                    if on_stable && (offer.rolls_back() || !self.incumbent_serves(records)) =>
+                {
                     remedies.push(step(Verb::Promote))
                 }
                 _ => {}

@@ -165,7 +165,9 @@ fn check_gates(ledger: &Ledger, agent: &Agent, change: &Change) -> Result<(), Re
         .filter(|run| run.owner.tenant == agent.tenant && run.evaluated == Some(agent.id))
         .and_then(|run| run.payload_of("eval.completed"))
         .is_some_and(|result| result["passed"] == true);
-    if agent.gate == Gate::Eval && change.is_forward() && !passed {
+    // Evidence goes on the record, so it is checked even where none is needed.
+    let is_checked = agent.gate == Gate::Eval || change.request.eval_run_id.is_some();
+    if is_checked && change.is_forward() && !passed {
         let message = "evalRunId must name a passed eval run of this agent";
         return Err(Refusal::new(
             StatusCode::UNPROCESSABLE_ENTITY,

@@ -105,7 +105,7 @@ impl Walker<'_> {
     }
 
     /// Never an incumbent: no request of a walk names one.
-    fn version(&self, role: Role) -> Option<&Record> {
+    pub(super) fn version(&self, role: Role) -> Option<&Record> {
         let (agent, history) = (&self.agent, &self.agent.history);
         let is_retired = |record: &&Record| {
             record.state == State::RolledBack || record.state == State::Deprecated

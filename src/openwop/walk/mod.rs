@@ -9,25 +9,25 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::steps::{Move, Reuse};
-use super::legs::catalogue::{PIN_OUTLIVES, PIN_RECORDED, SHARE_OBEYED};
+use super::legs::catalogue::{
+    PIN_OUTLIVES, PIN_RECORDED, RESUME, ROLLBACK_MOVES_TRAFFIC, ROLLBACK_POINTER, SHARE_OBEYED,
+};
+use super::model::View;
 use super::model::agent::Agent;
 use super::model::api::{Api, Call};
 use super::model::idempotency::is_stored;
 use super::model::judge::Judge;
 use super::model::offer::Offer;
-use super::model::wire::{CHANNEL_AGENT, CHANNEL_FIXTURE, EVAL_FIXTURE};
+use super::model::stay::Stay;
+use super::model::wire::{
+    CHANNEL_AGENT, CHANNEL_FIXTURE, EVAL_FIXTURE, STABLE, State, Transition, Verb,
+};
 use super::target::Endpoint;
 use crate::runner::{Probe, Step, Stop};
 
 pub fn play(endpoint: &Endpoint, probe: &Probe, scenario: &Value) -> Step {
     let moves = Vec::<Move>::deserialize(&scenario["walk"]).map_err(Stop::blocked)?;
     let offer = Offer::discover(endpoint, probe)?;
-    offer.require_facet()?;
-    if !offer.lists(CHANNEL_FIXTURE) {
-        return Err(Stop::Inapplicable(format!(
-            "the host does not list the fixture {CHANNEL_FIXTURE}"
-        )));
-    }
     let unmeasured = RefCell::default();
     let api = Api::new(
         endpoint,
@@ -38,6 +38,12 @@ pub fn play(endpoint: &Endpoint, probe: &Probe, scenario: &Value) -> Step {
         },
         probe,
     );
+    api.require_facet()?;
+    if !offer.lists(CHANNEL_FIXTURE) {
+        return Err(Stop::Inapplicable(format!(
+            "the host does not list the fixture {CHANNEL_FIXTURE}"
+        )));
+    }
     api.check_discovery()?;
     let mut walker = Walker {
         agent: Agent::open(&api, CHANNEL_AGENT)?,
@@ -77,7 +83,31 @@ impl Walker<'_> {
             self.steps_left = moves.len() - index - 1;
             self.take(step)?;
         }
+        self.wind_down()?;
         self.agent.audit()
+    }
+
+    /// Clean-up would roll these versions back anyway, so the model may as well watch.
+    fn wind_down(&mut self) -> Step {
+        let agent = &mut self.agent;
+        while agent.api.offer.rolls_back()
+            && let Some(newest) = { agent.history.stack(STABLE, &agent.records).next().cloned() }
+        {
+            let (leg, verb) = match newest.state {
+                State::Active => (ROLLBACK_POINTER, Verb::Rollback),
+                State::Paused => (RESUME, Verb::Promote),
+                _ => break,
+            };
+            if !agent
+                .transition(leg, &Transition::new(verb, &newest.version))?
+                .succeeded()
+            {
+                break;
+            }
+            agent.audit()?;
+            agent.dispatch(ROLLBACK_MOVES_TRAFFIC, 1)?;
+        }
+        Ok(())
     }
 
     /// A step that finds nothing to act on, or that the host does not offer, is passed over.
@@ -85,6 +115,12 @@ impl Walker<'_> {
         let (api, agent) = (self.agent.api, &mut self.agent);
         match step {
             Move::Transition(attempt) => self.attempt(attempt),
+            Move::Sweep { version } => {
+                let version = self.version(*version).map(|record| record.version.clone());
+                version.map_or(Ok(()), |version| {
+                    Stay::new(&mut self.agent, &version)?.sweep()
+                })
+            }
             Move::Run => agent.dispatch(SHARE_OBEYED, 1).map(drop),
             Move::Fork { run, mode } => {
                 let Some(index) = recent(&agent.traffic.runs, *run) else {
@@ -100,7 +136,11 @@ impl Walker<'_> {
             Move::Read { run, caller, via } => {
                 let run_id =
                     recent(&agent.applied, *run).and_then(|index| agent.applied[index].run_id());
-                run_id.map_or(Ok(()), |run_id| agent.read_as(*caller, run_id, *via))
+                let Some(run_id) = run_id else { return Ok(()) };
+                let mut views = View::ALL
+                    .into_iter()
+                    .filter(|view| via.is_none_or(|via| via == *view));
+                views.try_for_each(|view| agent.read_as(*caller, run_id, view))
             }
             Move::Repeat { request, with } => self.repeat(*request, *with),
             Move::List { caller } => agent.list_as_stranger(*caller),

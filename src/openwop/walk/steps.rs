@@ -14,6 +14,10 @@ use crate::openwop::model::{Flaw, View};
 #[serde(tag = "do", rename_all = "kebab-case")]
 pub enum Move {
     Transition(Attempt),
+    /// Sends every transition that the model says this version must refuse.
+    Sweep {
+        version: Role,
+    },
     /// Runs the fixture workflow.
     Run,
     Fork {
@@ -28,8 +32,9 @@ pub enum Move {
         run: usize,
         #[serde(default, rename = "as")]
         caller: Caller,
-        #[serde(default)]
-        via: View,
+        /// Every view, if none is named.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        via: Option<View>,
     },
     /// Uses the key of an earlier request again.
     Repeat {
@@ -181,7 +186,7 @@ fn rarely<T: std::fmt::Debug>(
 
 /// The requests that move a version. Drafts are scarce, so the ones that spend them are rare.
 fn progress() -> impl Strategy<Value = Attempt> {
-    let advance = (rarely(0.25, Just(Channel::Side)), rarely(0.5, share())).prop_map(
+    let advance = (rarely(0.35, Just(Channel::Side)), rarely(0.5, share())).prop_map(
         |(channel, canary_percent)| Attempt {
             channel,
             canary_percent,
@@ -205,15 +210,18 @@ fn progress() -> impl Strategy<Value = Attempt> {
     ]
 }
 
-/// Any verb on any version, with any fields. Most are illegal.
-fn anything() -> impl Strategy<Value = Attempt> {
-    let role = prop_oneof![
+fn role() -> impl Strategy<Value = Role> {
+    prop_oneof![
         10 => Just(Role::Candidate),
         5 => Just(Role::Stable),
         2 => Just(Role::Side),
         5 => Just(Role::Retired),
         1 => Just(Role::Unknown),
-    ];
+    ]
+}
+
+/// Any verb on any version, with any fields. Most are illegal.
+fn anything() -> impl Strategy<Value = Attempt> {
     let request = prop_oneof![
         3 => select(&Verb::ALL[..]).prop_map(|verb| (verb, None)),
         2 => select(&State::ALL[..]).prop_map(|state| (Verb::Promote, Some(state))),
@@ -225,7 +233,7 @@ fn anything() -> impl Strategy<Value = Attempt> {
         rarely(0.05, share()),
         rarely(0.03, Just(())),
     );
-    (role, request, share(), strays).prop_map(
+    (role(), request, share(), strays).prop_map(
         |(role, (verb, to_state), share, (state, channel, stray_share, cite))| Attempt {
             to_state: to_state.or(state),
             channel,
@@ -261,7 +269,7 @@ fn spoiled() -> impl Strategy<Value = Attempt> {
 
 pub fn strategy() -> impl Strategy<Value = Move> {
     let reason = select(&["incident", "é ✓ \"quoted\""][..]).prop_map(str::to_owned);
-    let attempt = prop_oneof![15 => progress(), 32 => anything(), 24 => spoiled()];
+    let attempt = prop_oneof![17 => progress(), 20 => anything(), 30 => spoiled()];
     let manner = (
         rarely(0.25, Just(Key::Fresh)),
         rarely(0.2, Just(())),
@@ -275,16 +283,17 @@ pub fn strategy() -> impl Strategy<Value = Move> {
             ..attempt
         })
     });
-    let reader = prop_oneof![3 => Just(Caller::Neighbour), 2 => select(&[Caller::Operator, Caller::LowScope, Caller::Nobody][..])];
+    let reader = prop_oneof![1 => Just(Caller::Neighbour), 2 => select(&[Caller::Operator, Caller::LowScope, Caller::Nobody][..])];
     let reuse = prop_oneof![3 => Just(Reuse::SameBody), 1 => Just(Reuse::OtherBody), 1 => Just(Reuse::OtherTenant)];
     let stranger =
         select(&[Caller::Nobody, Caller::WrongKey][..]).prop_map(|caller| Move::List { caller });
     prop_oneof![
-        10 => Just(Move::Run),
-        71 => transition,
-        3 => (0..12usize, select(&["replay", "branch"][..])).prop_map(|(run, mode)| Move::Fork { run, mode: mode.to_owned() }),
-        6 => (0..4usize, reader, select(&View::ALL[..])).prop_map(|(run, caller, via)| Move::Read { run, caller, via }),
+        6 => Just(Move::Run),
+        67 => transition,
+        8 => role().prop_map(|version| Move::Sweep { version }),
+        4 => (0..24usize, select(&["replay", "branch"][..])).prop_map(|(run, mode)| Move::Fork { run, mode: mode.to_owned() }),
+        4 => (0..4usize, reader, rarely(0.3, select(&View::ALL[..]))).prop_map(|(run, caller, via)| Move::Read { run, caller, via }),
         7 => (0..6usize, reuse).prop_map(|(request, with)| Move::Repeat { request, with }),
-        3 => prop_oneof![stranger, Just(Move::Negotiate), Just(Move::UnknownAgent), Just(Move::EvalGate)],
+        4 => prop_oneof![stranger.clone(), stranger, Just(Move::Negotiate), Just(Move::UnknownAgent), Just(Move::EvalGate)],
     ]
 }

@@ -1,13 +1,14 @@
 //! Requests that must be refused, sent while a version stays in one state.
 
-use super::Leg;
-use super::catalogue::{
-    DEPRECATE_FINAL, ILLEGAL_VERBS, INVALID_FIRST, ONE_STEP, REQUEST_CLOSED, STATE_UNADVERTISED,
+use super::Flaw;
+use super::agent::Agent;
+use super::api::Caller;
+use super::wire::{STABLE, State, Transition, Verb};
+use crate::openwop::legs::Leg;
+use crate::openwop::legs::catalogue::{
+    CANARY_UNSUPPORTED, DEPRECATE_FINAL, ILLEGAL_VERBS, INVALID_FIRST, ONE_STEP, REQUEST_CLOSED,
+    SHARE_NEEDS_CANARY, STATE_UNADVERTISED,
 };
-use crate::openwop::model::Flaw;
-use crate::openwop::model::agent::Agent;
-use crate::openwop::model::api::Caller;
-use crate::openwop::model::wire::{State, Transition, Verb};
 use crate::runner::{Step, Stop};
 
 /// A version, and the state in which it is being probed.
@@ -62,37 +63,38 @@ impl<'s, 'a> Stay<'s, 'a> {
         Ok(())
     }
 
-    /// Sends every verb, and a promote to every state, that this state or this host does not allow.
+    /// Sends every verb, a promote to every state and any split, where this state or this host forbids it.
     pub fn sweep(&mut self) -> Step {
-        let verbs = Verb::ALL.map(|verb| Transition::new(verb, self.version));
-        let targets = State::ALL.map(|state| Transition::promote(self.version).to(state));
-        let split = (!self.agent.api.offer.canary && self.state != State::Active)
-            .then(|| Transition::adjust(self.version, 50));
+        let version = self.version;
+        let mut requests = Vec::from(Verb::ALL.map(|verb| Transition::new(verb, version)));
+        requests.extend(State::ALL.map(|state| Transition::promote(version).to(state)));
+        if !self.agent.api.offer.canary {
+            requests.extend([50, 0].map(|share| Transition::adjust(version, share)));
+            if let Ok(step) = self.agent.next_step(version, Some(STABLE)) {
+                requests.extend([99, 0].map(|share| step.clone().at(share)));
+            }
+        }
         let mut plan = Vec::new();
-        for transition in verbs.into_iter().chain(targets).chain(split) {
-            let ruling = self.agent.ruling(&transition)?;
+        for request in requests {
+            let ruling = self.agent.ruling(&request)?;
             if ruling.accepted.is_none() {
-                plan.push((
-                    self.leg_for(&transition, ruling.must_be_invalid()),
-                    transition,
-                ));
+                plan.push((self.leg_for(&request, ruling.must_be_invalid()), request));
             }
         }
         plan.iter()
-            .try_for_each(|(leg, transition)| self.refused(leg, transition))
+            .try_for_each(|(leg, request)| self.refused(leg, request))
     }
 
-    fn leg_for(&self, transition: &Transition, unadvertised: bool) -> &'static Leg {
-        let legal_elsewhere = match transition.verb {
-            Verb::Promote => self.state == State::Draft && transition.to_state == Some(State::Test),
-            _ => self.state == State::Active,
-        };
-        match (unadvertised, transition.to_state) {
-            _ if self.state == State::Deprecated => DEPRECATE_FINAL,
-            (true, _) if legal_elsewhere => STATE_UNADVERTISED,
-            (true, _) => INVALID_FIRST,
-            (false, Some(_)) => ONE_STEP,
-            (false, None) => ILLEGAL_VERBS,
+    fn leg_for(&self, request: &Transition, unadvertised: bool) -> &'static Leg {
+        match (self.state, request.verb, request.to_state) {
+            (State::Deprecated, ..) => DEPRECATE_FINAL,
+            (_, _, Some(_)) if !unadvertised => ONE_STEP,
+            _ if !unadvertised => ILLEGAL_VERBS,
+            // These would be legal on a host that advertised more.
+            (State::Active, Verb::AdjustCanary, _) => CANARY_UNSUPPORTED,
+            (_, Verb::Promote, _) if request.share.is_some() => SHARE_NEEDS_CANARY,
+            (State::Draft, _, Some(State::Test)) | (State::Active, _, None) => STATE_UNADVERTISED,
+            _ => INVALID_FIRST,
         }
     }
 }
