@@ -180,7 +180,9 @@ pub const FAULTS: &[Fault] = &[
     fault("race-applies-twice", &[RACE], "The store lets the last writer win, so racing transitions all apply.", |rig| {
         rig.save = |store, agent| {
             // Long enough for the other racers to have read what this save replaces.
-            std::thread::sleep(Duration::from_millis(40));
+            if agent.records.iter().any(|record| matches!(record.state, Staged | Paused)) {
+                std::thread::sleep(Duration::from_millis(200));
+            }
             let mut agent = agent.clone();
             agent.revision = store.load(agent.tenant, agent.id).map_or(0, |stored| stored.revision);
             store.save(&agent)

@@ -10,11 +10,14 @@ use super::lifecycle::stray_run;
 use super::rig::{Rig, body_of, ends_in, is_kind, is_transition, present, presents, remove};
 use super::runs::append;
 use crate::openwop::reference::agent::{Agent, CHANNEL_AGENT, STABLE};
+use crate::openwop::reference::auth::{Caller, HOME_TENANT};
 use crate::openwop::reference::error::Refusal;
 use crate::openwop::reference::lifecycle::{Change, admit, apply, earlier};
-use crate::openwop::reference::versioned;
+use crate::openwop::reference::runs::Run;
 use crate::openwop::reference::wire::State::{self, *};
-use crate::openwop::reference::wire::{Record, Verb};
+use crate::openwop::reference::wire::{self, Record, Verb};
+use crate::openwop::reference::workflows::CHANNEL_FIXTURE;
+use crate::openwop::reference::{ids, lock, versioned};
 
 pub struct Variant {
     pub name: &'static str,
@@ -28,6 +31,13 @@ const fn variant(name: &'static str, summary: &'static str, fit: fn(&mut Rig)) -
 
 /// Well within the patience that the legs have for the reference.
 const LATENESS: SignedDuration = SignedDuration::from_millis(5);
+
+fn is_recent(event: &Value) -> bool {
+    let at = event["timestamp"]
+        .as_str()
+        .and_then(|at| at.parse::<Timestamp>().ok());
+    at.is_some_and(|at| Timestamp::now().duration_since(at) < LATENESS)
+}
 
 /// Once a version takes all of a channel, the others on it go to `state` and leave it.
 fn displace(agent: &mut Agent, change: &Change, state: State) {
@@ -140,6 +150,21 @@ pub const ALL: &[Variant] = &[
     variant("displaced-is-paused", "A version that takes a whole channel pauses the one before, until a rollback.", |rig| {
         rig.rules.apply = |agent, change| displace(agent, change, Paused);
     }),
+    variant("empty-channel-fails-run", "A displaced version leaves its channel, and a run on an empty channel starts and fails.", |rig| {
+        rig.rules.apply = |agent, change| displace(agent, change, Active);
+        rig.around(|next, request| {
+            let is_create = ends_in(&request, "/runs");
+            let response = next.call(request);
+            if !is_create || response.status() != 400 {
+                return response;
+            }
+            let mut run = Run::start(ids::mint(HOME_TENANT), CHANNEL_FIXTURE, Caller::OPERATOR);
+            run.fail("not_found", "no version is active");
+            let created = json!({ "runId": run.id, "status": "pending", "eventsUrl": format!("{}/events", ids::run_path(&run.id)) });
+            lock(&next.host.ledger).insert(run);
+            versioned(wire::json(StatusCode::ACCEPTED, &created))
+        });
+    }),
     variant("restores-only-active", "A rollback passes over paused and deprecated versions, and stamps only the withdrawn one.", |rig| {
         rig.rules.predecessor = |agent, record| earlier(agent, record).into_iter().find(|other| other.state == Active);
         rig.rules.apply = |agent, change| {
@@ -186,10 +211,13 @@ pub const ALL: &[Variant] = &[
         }));
     }),
     variant("late-events", "Events appear a moment after the answer, even on a run that is over.", |rig| {
-        rig.on_events(|events| events.retain(|event| {
-            let at = event["timestamp"].as_str().and_then(|at| at.parse::<Timestamp>().ok());
-            at.is_none_or(|at| Timestamp::now().duration_since(at) > LATENESS)
-        }));
+        rig.on_events(|events| events.retain(|event| !is_recent(event)));
+    }),
+    variant("slow-runs", "A run is pending for a moment, with no events yet.", |rig| {
+        rig.on_answer(|answer| if answer.body["events"].get(0).is_some_and(|first| first["sequence"] == 0 && is_recent(first)) {
+            let run_id = answer.body["runId"].take();
+            answer.body = json!({ "runId": run_id, "events": [], "lastSequence": -1, "status": "pending", "isTerminal": false });
+        });
     }),
     variant("sparse-events", "A management run has no start or end event, and events omit what is optional.", |rig| {
         rig.on_events(|events| if events.iter().any(|event| is_kind(event, "deployment.")) {

@@ -255,7 +255,10 @@ fn spoiled() -> impl Strategy<Value = Attempt> {
         prop_oneof![1 => Just(Attempt::plain(Role::Candidate, Verb::Promote)), 3 => on_stable]
     };
     let caller = prop_oneof![4 => Just(Caller::LowScope), 1 => Just(Caller::Nobody), 1 => Just(Caller::WrongKey)];
-    let shape = (legal(), select(&Flaw::OF_SHAPE[..]));
+    let shape = (
+        legal(),
+        prop_oneof![1 => Just(Flaw::UnknownField), 5 => select(&Flaw::OF_SHAPE[..])],
+    );
     let share = (
         Just(Attempt::plain(Role::Stable, Verb::AdjustCanary)),
         select(&Flaw::OF_SHARE[..]),
@@ -272,7 +275,7 @@ pub fn strategy() -> impl Strategy<Value = Move> {
     let attempt = prop_oneof![17 => progress(), 20 => anything(), 30 => spoiled()];
     let manner = (
         rarely(0.25, Just(Key::Fresh)),
-        rarely(0.2, Just(())),
+        rarely(0.35, Just(())),
         rarely(0.15, reason),
     );
     let transition = (attempt, manner).prop_map(|(attempt, (key, race, reason))| {
@@ -296,4 +299,28 @@ pub fn strategy() -> impl Strategy<Value = Move> {
         7 => (0..6usize, reuse).prop_map(|(request, with)| Move::Repeat { request, with }),
         4 => prop_oneof![stranger.clone(), stranger, Just(Move::Negotiate), Just(Move::UnknownAgent), Just(Move::EvalGate)],
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::strategy::ValueTree;
+    use proptest::test_runner::TestRunner;
+    use serde_json::json;
+
+    use super::*;
+    use crate::runner::Suite;
+
+    #[test]
+    fn every_drawn_step_fits_the_scenario_schema_and_reads_back() {
+        let schema = serde_json::from_str(crate::openwop::OpenWop.scenario_schema()).unwrap();
+        let schema = jsonschema::validator_for(&schema).unwrap();
+        let (strategy, mut random) = (strategy(), TestRunner::deterministic());
+        for _ in 0..2000 {
+            let step = json!(strategy.new_tree(&mut random).unwrap().current());
+            let scenario =
+                json!({ "suite": "openwop", "id": "a", "requirement": "b", "walk": [step] });
+            assert!(schema.is_valid(&scenario), "{step}");
+            assert_eq!(json!(Move::deserialize(&step).unwrap()), step);
+        }
+    }
 }
