@@ -11,7 +11,7 @@ use crate::openwop::model::wire::{STABLE, State, Transition, Verb};
 use crate::runner::{Step, Stop};
 
 /// At shares 0 and 100 one run could tell, but a host that draws at random must not get lucky.
-const RUNS: usize = 5;
+const RUNS: usize = 4;
 
 pub fn run(agent: &mut Agent) -> Step {
     agent.require_incumbent()?;

@@ -1,5 +1,7 @@
 //! What the management run of an accepted transition must hold.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::agent::Agent;
@@ -8,10 +10,19 @@ use super::effects::Applied;
 use super::judge::{field_is, fits};
 use super::log::Log;
 use super::wire::{State, Verb, run_path};
+use crate::openwop::legs::Leg;
 use crate::openwop::legs::catalogue::{
     AUTHORIZATION_DECIDED, EVENT_RECORDED, EVENTS_TRUE, RESUME_EVENT, RUN_READABLE,
 };
 use crate::runner::{Probe, Step, Stop};
+
+const AUDIT_LEGS: [&Leg; 5] = [
+    EVENT_RECORDED,
+    EVENTS_TRUE,
+    AUTHORIZATION_DECIDED,
+    RESUME_EVENT,
+    RUN_READABLE,
+];
 
 const DECIDED: &str = "authorization.decided";
 const PROMOTED: &str = "deployment.promoted";
@@ -108,68 +119,70 @@ fn known(fields: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 impl Agent<'_> {
-    /// Reads the run of each transition accepted since the last audit.
+    /// Judges the run of each transition accepted since the last audit, waiting for late events.
     pub fn audit(&mut self) -> Step {
+        self.audit_runs(true)
+    }
+
+    /// The same, but leaves a run whose events may yet come to a later audit.
+    pub fn audit_what_is_there(&mut self) -> Step {
+        self.audit_runs(false)
+    }
+
+    fn audit_runs(&mut self, wait: bool) -> Step {
         self.count_strays()?;
-        while self.audited < self.applied.len() {
-            self.audited += 1;
-            if let Some(snapshot) = self.audit_run(&self.applied[self.audited - 1])? {
+        let api = self.api;
+        let is_wanted = AUDIT_LEGS.iter().any(|leg| api.judge.cares_for(leg));
+        while let Some(applied) = self.applied.get(self.audited).filter(|_| is_wanted) {
+            if let Some(run_id) = applied.run_id() {
+                let owed = Owed::by(applied);
+                let is_complete = |log: &Log| owed.is_in(log) && log.holds(DECIDED);
+                let left = api.endpoint.patience.saturating_sub(applied.at.elapsed());
+                let log = api.await_log(
+                    run_id,
+                    if wait { left } else { Duration::ZERO },
+                    is_complete,
+                )?;
+                if !(wait || left.is_zero() || is_complete(&log)) {
+                    break;
+                }
+                self.judge_log(applied, &owed, &log)?;
+                let snapshot = api.get(&run_path(run_id))?;
+                api.judge
+                    .rule(RUN_READABLE, &[&applied.call, &snapshot], |probe| {
+                        check_snapshot(probe, &snapshot, run_id)
+                    })?;
                 self.strays.saw_management_run(&snapshot.body);
+            } else {
+                let unnamed = |leg| {
+                    api.judge
+                        .give_up(leg, Stop::blocked("an accepted transition named no run"))
+                };
+                AUDIT_LEGS.into_iter().try_for_each(unnamed)?;
             }
+            self.audited += 1;
         }
         self.judge_strays()
     }
 
-    fn audit_run(&self, applied: &Applied) -> Step<Option<Call>> {
-        let judge = &self.api.judge;
-        let legs = [
-            EVENT_RECORDED,
-            EVENTS_TRUE,
-            AUTHORIZATION_DECIDED,
-            RESUME_EVENT,
-            RUN_READABLE,
-        ];
-        if !legs.iter().any(|leg| judge.cares_for(leg)) {
-            return Ok(None);
-        }
-        let Some(run_id) = applied.run_id() else {
-            let unnamed =
-                |leg| judge.give_up(leg, Stop::blocked("an accepted transition named no run"));
-            return legs.into_iter().try_for_each(unnamed).map(|()| None);
-        };
-        let owed = Owed::by(applied);
-        let patience = self
-            .api
-            .endpoint
-            .patience
-            .saturating_sub(applied.at.elapsed());
-        let log = self.api.await_log(run_id, patience, |log| {
-            owed.is_in(log) && log.holds(DECIDED)
-        })?;
-        let evidence = [&applied.call, &log.call];
-
-        let dated = Owed::resume_as_promotion(applied).filter(|dated| dated.is_in(&log));
+    fn judge_log(&self, applied: &Applied, owed: &Owed, log: &Log) -> Step {
+        let (judge, evidence) = (&self.api.judge, [&applied.call, &log.call]);
+        let dated = Owed::resume_as_promotion(applied).filter(|dated| dated.is_in(log));
         judge.rule(EVENT_RECORDED, &evidence, |probe| {
-            dated.as_ref().unwrap_or(&owed).check_recorded(probe, &log)
+            dated.as_ref().unwrap_or(owed).check_recorded(probe, log)
         })?;
         if applied.was.state == State::Paused {
             judge.rule(RESUME_EVENT, &evidence, |probe| {
-                owed.check_recorded(probe, &log)?;
-                probe.check(dated.is_none(), format_args!("no {PROMOTED}"), &log)
+                owed.check_recorded(probe, log)?;
+                probe.check(dated.is_none(), format_args!("no {PROMOTED}"), log)
             })?;
         }
         judge.rule(EVENTS_TRUE, &evidence, |probe| {
-            self.check_true(probe, applied, &owed, &log)
+            self.check_true(probe, applied, owed, log)
         })?;
         judge.rule(AUTHORIZATION_DECIDED, &evidence, |probe| {
-            check_decided(probe, &log)
-        })?;
-
-        let snapshot = self.api.get(&run_path(run_id))?;
-        judge.rule(RUN_READABLE, &[&applied.call, &snapshot], |probe| {
-            check_snapshot(probe, &snapshot, run_id)
-        })?;
-        Ok(Some(snapshot))
+            check_decided(probe, log)
+        })
     }
 
     /// A run may hold further deployment events, such as one for a displaced version.

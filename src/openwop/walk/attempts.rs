@@ -28,7 +28,7 @@ impl Walker<'_> {
         }
         let Some(call) = call else { return Ok(()) };
         if call.succeeded() {
-            self.agent.audit()?;
+            self.agent.audit_what_is_there()?;
             // Most mistakes in routing show in the very next run.
             if self
                 .agent

@@ -104,7 +104,6 @@ impl Walker<'_> {
             {
                 break;
             }
-            agent.audit()?;
             agent.dispatch(ROLLBACK_MOVES_TRAFFIC, 1)?;
         }
         Ok(())
@@ -134,8 +133,9 @@ impl Walker<'_> {
                 Ok(())
             }
             Move::Read { run, caller, via } => {
-                let run_id =
-                    recent(&agent.applied, *run).and_then(|index| agent.applied[index].run_id());
+                agent.audit_what_is_there()?;
+                let run_id = recent(&agent.applied[..agent.audited], *run)
+                    .and_then(|index| agent.applied[index].run_id());
                 let Some(run_id) = run_id else { return Ok(()) };
                 let mut views = View::ALL
                     .into_iter()
