@@ -111,10 +111,9 @@ impl Host {
     /// Promotes a draft three times, and gives the last answer.
     pub fn release(&self, agent: &str, version: &str, channel: &str) -> Answer {
         let promote = json!({ "version": version, "transition": "promote", "channel": channel });
-        (0..3)
-            .map(|_| self.post(&deployments(agent), promote.clone()))
-            .last()
-            .unwrap()
+        let step = || self.post(&deployments(agent), promote.clone());
+        let [.., last] = [step(), step(), step()];
+        last
     }
 
     pub fn events(&self, run_id: &Value) -> Vec<Value> {
