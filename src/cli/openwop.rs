@@ -18,13 +18,12 @@ use crate::openwop::target::{
 use crate::runner::{Build, Target};
 
 #[derive(Args)]
-#[command(next_help_heading = "OpenWOP options")]
 pub struct HostOptions {
     /// An agent whose promotion waits for approval. The legs release and withdraw one of its drafts
     ///
     /// Keys come from OPENWOP_API_KEY, OPENWOP_TEST_LOW_SCOPE_KEY, OPENWOP_TEST_TENANT_B_API_KEY and
     /// OPENWOP_TEST_APPROVER_KEY. OPENWOP_BASE_URL stands in for --url.
-    #[arg(long, value_name = "AGENT_ID")]
+    #[arg(long, value_name = "AGENT_ID", help_heading = "OpenWOP options")]
     pub gated_agent: Option<String>,
 }
 

@@ -156,9 +156,11 @@ impl Walker<'_> {
             .finish();
         }
         if let Some(failed) = failure.walk.pop() {
-            failure
-                .walk
-                .retain(|earlier| self.target.bears_on(earlier, &failed));
+            let (idle, mut number) = (&failure.evidence.idle_steps, 0);
+            failure.walk.retain(|earlier| {
+                number += 1;
+                idle.binary_search(&number).is_err() && self.target.bears_on(earlier, &failed)
+            });
             failure.walk.push(failed);
         }
         failure

@@ -85,6 +85,8 @@ pub(super) struct Evidence {
     pub notes: Vec<String>,
     pub edges: Vec<Edge>,
     pub steps_begun: usize,
+    /// The steps, counted from 1, that left the target as it was.
+    pub idle_steps: Vec<usize>,
 }
 
 /// Shared by reference, so a leg can race requests from several threads.
@@ -208,6 +210,13 @@ impl Probe {
     pub fn begin_step(&self) -> Step {
         self.evidence().steps_begun += 1;
         self.proceed()
+    }
+
+    /// Says that the present step changed nothing, so that a reproduction can leave it out.
+    pub fn step_was_idle(&self) {
+        let mut evidence = self.evidence();
+        let step = evidence.steps_begun;
+        evidence.idle_steps.push(step);
     }
 
     /// How long one request, command or wait may take.

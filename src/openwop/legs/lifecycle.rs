@@ -4,7 +4,7 @@ use super::catalogue::*;
 use crate::openwop::model::Flaw;
 use crate::openwop::model::agent::Agent;
 use crate::openwop::model::api::{Call, Caller};
-use crate::openwop::model::idempotency::{BAD_KEYS, keyed};
+use crate::openwop::model::idempotency::keyed;
 use crate::openwop::model::stay::Stay;
 use crate::openwop::model::traffic::Pinned;
 use crate::openwop::model::wire::{STABLE, State, Transition, Verb};
@@ -113,9 +113,7 @@ fn reuse_key(agent: &mut Agent, step: &Transition, first: &Call) -> Step {
         agent.repeat_altered(first)?;
     }
     if judge.cares_for(KEY_FORM) {
-        BAD_KEYS
-            .iter()
-            .try_for_each(|key| agent.bad_key(step, key).map(drop))?;
+        agent.bad_keys(step)?;
     }
     if judge.cares_for(KEY_PER_TENANT) {
         agent.reuse_key_next_door(first)?;

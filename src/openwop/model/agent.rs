@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::api::{Api, Call, Caller};
 use super::effects::Applied;
 use super::history::History;
-use super::judge::field_is;
+
 use super::listing::{check_list, check_listed, check_stands, read_list};
 use super::ruling::Ruling;
 use super::strays::Strays;
@@ -363,8 +363,14 @@ fn check_details(probe: &Probe, call: &Call, state: State, verb: Verb) -> Step {
     if call.status() != 409 {
         return Ok(());
     }
-    field_is(probe, &call.body["details"], "state", json!(state))?;
-    field_is(probe, &call.body["details"], "transition", json!(verb))
+    let (details, expected) = (
+        &call.body["details"],
+        json!({ "state": state, "transition": verb }),
+    );
+    let holds = ["state", "transition"]
+        .iter()
+        .all(|field| details[field] == expected[field]);
+    probe.check(holds, format_args!("details with {expected}"), details)
 }
 
 fn draw_refusal(

@@ -51,11 +51,11 @@ impl Applied {
     }
 
     /// The share that the version has afterwards, where the contract fixes it.
-    pub fn share(&self) -> Option<f64> {
-        let asked = self.request.share.map(f64::from);
+    pub fn share(&self) -> Option<u8> {
+        let asked = self.request.share;
         match self.request.verb {
             Verb::AdjustCanary => asked,
-            _ if self.activates() => asked.or(Some(100.0).filter(|full| self.was.share() == *full)),
+            _ if self.activates() => asked.or(Some(100).filter(|full| self.was.share() == *full)),
             _ => None,
         }
     }
@@ -183,7 +183,7 @@ impl Agent<'_> {
             other.version != version && Some(other.version.as_str()) != applied.restored()
         });
         let moved = self.listed(probe, version)?;
-        let displaces = |channel: &str| moved.serves(channel) && moved.share() == 100.0;
+        let displaces = |channel: &str| moved.serves(channel) && moved.share() == 100;
         for other in others {
             if applied.to.is_unreleased()
                 || other.state.is_unreleased()

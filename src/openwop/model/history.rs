@@ -40,9 +40,7 @@ impl History {
 
     /// Learns from a run on `stable`. With every incumbent at 100, it took the newest.
     pub fn saw_run(&mut self, version: &str) {
-        let undivided = self
-            .incumbents(STABLE)
-            .all(|record| record.share() == 100.0);
+        let undivided = self.incumbents(STABLE).all(|record| record.share() == 100);
         let is_incumbent = self
             .incumbents(STABLE)
             .any(|record| record.version == version);
@@ -120,10 +118,10 @@ impl History {
             if !record.serves(STABLE) {
                 return None;
             }
-            if depth > 0 || record.share() > 0.0 {
+            if depth > 0 || record.share() > 0 {
                 takers.push(record.version.clone());
             }
-            if record.share() == 100.0 {
+            if record.share() == 100 {
                 return Some(takers);
             }
         }

@@ -13,8 +13,6 @@ use crate::openwop::legs::catalogue::{
 use crate::runner::{Step, Stop};
 
 const HEADER: &str = "Idempotency-Key";
-/// One character too short, and long enough but with a character that is not allowed.
-pub const BAD_KEYS: [&str; 2] = ["twenty-one-characters", "long-enough-but-with-a-*-in-it"];
 
 /// A key is never used twice, or a second run against the host would be answered from the first.
 pub fn keyed(request: Request) -> Request {
@@ -70,11 +68,16 @@ impl Agent<'_> {
         )
     }
 
-    pub fn bad_key(&mut self, transition: &Transition, key: &str) -> Step<Call> {
-        let request = self.post(transition).header(HEADER, key);
-        self.refuse(KEY_FORM, Caller::Operator, request, |probe, call| {
-            call.expect(probe, 400, "idempotency_key_invalid")
-        })
+    /// Sends a key that is one character too short, and then one with a character that is not allowed.
+    pub fn bad_keys(&mut self, transition: &Transition) -> Step<Call> {
+        let mut send = |key| {
+            let request = self.post(transition).header(HEADER, key);
+            self.refuse(KEY_FORM, Caller::Operator, request, |probe, call| {
+                call.expect(probe, 400, "idempotency_key_invalid")
+            })
+        };
+        send("twenty-one-characters")?;
+        send("long-enough-but-with-a-*-in-it")
     }
 
     /// Uses the key of a request whose answer must not have been stored.

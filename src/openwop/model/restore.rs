@@ -51,7 +51,7 @@ impl Agent<'_> {
         let ours = self
             .ours(&records)
             .into_iter()
-            .filter(|record| record.serves(STABLE) && record.share() > 0.0);
+            .filter(|record| record.serves(STABLE) && record.share() > 0);
         for record in ours {
             probe.note(format_args!(
                 "{} {} stays active on stable: the host gave no way to withdraw it",

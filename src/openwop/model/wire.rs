@@ -202,8 +202,10 @@ impl Record {
         self.state == State::Active && self.is_on(channel)
     }
 
-    pub fn share(&self) -> f64 {
-        self.json["canaryPercent"].as_f64().unwrap_or(100.0)
+    pub fn share(&self) -> u8 {
+        self.json["canaryPercent"]
+            .as_f64()
+            .map_or(100, |share| share as u8)
     }
 
     pub fn run_id(&self) -> Option<&str> {

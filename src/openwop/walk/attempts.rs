@@ -5,7 +5,7 @@ use super::steps::{Attempt, Channel, Key, Role};
 use crate::openwop::legs::Leg;
 use crate::openwop::legs::catalogue::*;
 use crate::openwop::model::api::{Call, Caller};
-use crate::openwop::model::idempotency::{BAD_KEYS, keyed};
+use crate::openwop::model::idempotency::keyed;
 use crate::openwop::model::ruling::Ruling;
 use crate::openwop::model::wire::{Record, STABLE, State, Transition, Verb};
 use crate::runner::{Step, Stop};
@@ -26,7 +26,14 @@ impl Walker<'_> {
             }
             (None, _) => {}
         }
-        let Some(call) = call else { return Ok(()) };
+        let is_remembered = |call: &Call| {
+            let is_keyed = attempt.key == Some(Key::Fresh) && attempt.version != Role::Unknown;
+            is_keyed && matches!(call.status(), 200 | 400 | 401 | 403 | 409)
+        };
+        let Some(call) = call.filter(|call| call.succeeded() || is_remembered(call)) else {
+            probe.step_was_idle();
+            return Ok(());
+        };
         if call.succeeded() {
             self.agent.audit_what_is_there()?;
             // Most mistakes in routing show in the very next run.
@@ -34,18 +41,34 @@ impl Walker<'_> {
                 .agent
                 .applied
                 .last()
-                .is_some_and(|applied| !applied.to.is_unreleased())
+                .is_some_and(|applied| applied.to != State::Test)
             {
-                self.agent.dispatch(SHARE_OBEYED, 1)?;
+                self.run_fixture()?;
             }
         }
-        if attempt.key == Some(Key::Fresh)
-            && matches!(call.status(), 200 | 400 | 401 | 403 | 409)
-            && attempt.version != Role::Unknown
-        {
+        if is_remembered(&call) {
             self.keyed.push(call);
         }
         Ok(())
+    }
+
+    /// Runs the fixture on behalf of the leg that speaks of the latest change.
+    pub(super) fn run_fixture(&mut self) -> Step {
+        let latest = self
+            .agent
+            .applied
+            .last()
+            .map(|applied| (applied.was.state, applied.request.verb, applied.to));
+        let leg = match latest {
+            None => PIN_RECORDED,
+            Some((State::Paused, ..) | (_, Verb::Pause, _)) => PAUSE_STOPS_TRAFFIC,
+            Some((_, Verb::Promote, State::Active)) => PROMOTE_MOVES_TRAFFIC,
+            Some((_, Verb::Promote, _)) => UNRELEASED_IDLE,
+            Some((_, Verb::AdjustCanary, _)) => SHARE_OBEYED,
+            Some((_, Verb::Rollback, _)) => ROLLBACK_MOVES_TRAFFIC,
+            Some((_, Verb::Deprecate, _)) => DEPRECATE_FINAL,
+        };
+        self.agent.dispatch(leg, 1).map(drop)
     }
 
     /// Gives no call if the step was passed over.
@@ -88,9 +111,7 @@ impl Walker<'_> {
         let races = attempt.race && ruling.must_succeed();
         match (attempt.caller, attempt.flaw, attempt.key) {
             (Caller::Operator, Some(flaw), _) => agent.malformed(flaw, &transition, request),
-            (Caller::Operator, None, Some(Key::Malformed)) => {
-                agent.bad_key(&transition, BAD_KEYS[self.steps_left % 2])
-            }
+            (Caller::Operator, None, Some(Key::Malformed)) => agent.bad_keys(&transition),
             (Caller::Operator, None, Some(Key::Fresh)) if races => {
                 agent.race_with_key(leg, &transition)
             }

@@ -8,10 +8,8 @@ use std::cell::RefCell;
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::steps::{Move, Reuse};
-use super::legs::catalogue::{
-    PIN_OUTLIVES, PIN_RECORDED, RESUME, ROLLBACK_MOVES_TRAFFIC, ROLLBACK_POINTER, SHARE_OBEYED,
-};
+use self::steps::{Move, Reuse, Role};
+use super::legs::catalogue::{PIN_OUTLIVES, RESUME, ROLLBACK_POINTER};
 use super::model::View;
 use super::model::agent::Agent;
 use super::model::api::{Api, Call};
@@ -19,9 +17,7 @@ use super::model::idempotency::is_stored;
 use super::model::judge::Judge;
 use super::model::offer::Offer;
 use super::model::stay::Stay;
-use super::model::wire::{
-    CHANNEL_AGENT, CHANNEL_FIXTURE, EVAL_FIXTURE, STABLE, State, Transition, Verb,
-};
+use super::model::wire::{CHANNEL_AGENT, CHANNEL_FIXTURE, EVAL_FIXTURE, State, Transition, Verb};
 use super::target::Endpoint;
 use crate::runner::{Probe, Step, Stop};
 
@@ -77,7 +73,7 @@ impl Walker<'_> {
         if self.agent.candidate().is_none() {
             return Err(Stop::Blocked(format!("{CHANNEL_AGENT} has no draft")));
         }
-        self.agent.dispatch(PIN_RECORDED, 1)?;
+        self.run_fixture()?;
         for (index, step) in moves.iter().enumerate() {
             self.agent.api.probe.begin_step()?;
             self.steps_left = moves.len() - index - 1;
@@ -89,22 +85,22 @@ impl Walker<'_> {
 
     /// Clean-up would roll these versions back anyway, so the model may as well watch.
     fn wind_down(&mut self) -> Step {
-        let agent = &mut self.agent;
-        while agent.api.offer.rolls_back()
-            && let Some(newest) = { agent.history.stack(STABLE, &agent.records).next().cloned() }
+        while self.agent.api.offer.rolls_back()
+            && let Some(newest) = self.version(Role::Stable).cloned()
         {
             let (leg, verb) = match newest.state {
                 State::Active => (ROLLBACK_POINTER, Verb::Rollback),
                 State::Paused => (RESUME, Verb::Promote),
                 _ => break,
             };
-            if !agent
+            if !self
+                .agent
                 .transition(leg, &Transition::new(verb, &newest.version))?
                 .succeeded()
             {
                 break;
             }
-            agent.dispatch(ROLLBACK_MOVES_TRAFFIC, 1)?;
+            self.run_fixture()?;
         }
         Ok(())
     }
@@ -120,7 +116,7 @@ impl Walker<'_> {
                     Stay::new(&mut self.agent, &version)?.sweep()
                 })
             }
-            Move::Run => agent.dispatch(SHARE_OBEYED, 1).map(drop),
+            Move::Run => self.run_fixture(),
             Move::Fork { run, mode } => {
                 let Some(index) = recent(&agent.traffic.runs, *run) else {
                     return Ok(());
