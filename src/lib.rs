@@ -9,6 +9,7 @@ mod net;
 mod openagents;
 mod opentide;
 mod openwop;
+mod pipeline;
 mod report;
 mod runner;
 mod schema;

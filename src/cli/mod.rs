@@ -12,6 +12,7 @@ mod output;
 mod run;
 mod sabotage;
 mod serve;
+mod setup;
 mod target;
 mod validate;
 
@@ -81,6 +82,8 @@ enum Command {
     /// The reference deployer as an MCP server
     #[command(subcommand)]
     Mcp(mcp::Action),
+    /// Write a production pipeline, or the start of a workspace
+    Setup(setup::Arguments),
 }
 
 /// How a command ends. A usage or tool error is an `Err` instead.
@@ -159,6 +162,7 @@ fn execute(Cli { globals, command }: Cli) -> anyhow::Result<Exit> {
         Command::Sabotage(arguments) => sabotage::execute(&arguments, &globals),
         Command::Serve(service) => serve::execute(&service),
         Command::Deploy(arguments) => deploy::execute(&arguments, &globals),
+        Command::Setup(arguments) => setup::execute(&arguments, &globals),
         Command::Mcp(action) => mcp::execute(&action, &globals),
     }
 }

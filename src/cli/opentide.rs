@@ -1,5 +1,7 @@
 //! The OpenTide suite's options, and `shakedown serve vendors`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
 
@@ -18,14 +20,18 @@ pub struct TargetOptions {
     /// How that CLI is told what to deploy [default: the one that it accepts]
     #[arg(long)]
     pub dialect: Option<Dialect>,
+    /// Run the pipeline legs on this GitHub, GitLab or Azure file. This EXECUTES the file's shell on this machine [default: what the CLI's `setup ci` writes]
+    #[arg(long, value_name = "FILE")]
+    pub pipeline: Option<PathBuf>,
 }
 
 impl TargetOptions {
     pub fn open(&self) -> Result<Cli> {
-        match &self.cmd {
+        let cli = match &self.cmd {
             Some(command) => Cli::new(command, self.dialect),
             None => Cli::reference(None, self.dialect),
-        }
+        };
+        cli?.with_pipeline(self.pipeline.as_deref())
     }
 }
 

@@ -49,6 +49,11 @@ impl TargetOptions {
             ),
             (self.opentide.cmd.is_some(), "--cmd", &["opentide"]),
             (self.opentide.dialect.is_some(), "--dialect", &["opentide"]),
+            (
+                self.opentide.pipeline.is_some(),
+                "--pipeline",
+                &["opentide"],
+            ),
         ];
         options
             .iter()

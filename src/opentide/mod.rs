@@ -6,6 +6,7 @@ pub mod harness;
 mod judge;
 mod legs;
 mod model;
+pub mod pipeline;
 pub mod reference;
 mod target;
 pub mod vendors;
@@ -39,7 +40,11 @@ impl Suite for OpenTide {
             requirement: scenario.requirement.clone(),
             clauses: scenario.clauses.clone(),
         };
-        legs::BUILT_IN.iter().map(leg).collect()
+        legs::BUILT_IN
+            .iter()
+            .map(leg)
+            .chain(pipeline::legs())
+            .collect()
     }
 
     fn faults(&self) -> Vec<Fault> {

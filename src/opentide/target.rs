@@ -1,5 +1,6 @@
 //! A CLI as the target of the suite.
 
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use serde_json::Value;
 
 use super::harness::{Dialect, Layout, Process, Rule, Sandbox, Selector, Subject};
 use super::legs::{self, Scenario, USAGE_ERROR};
+use super::pipeline::{self, Plan};
 use crate::runner::{Probe, Session, Step, Stop, Target};
 
 /// Long enough for a rule to live a whole life, short enough that one broken shard does not
@@ -18,6 +20,8 @@ pub struct Cli {
     /// As the user typed it; `None` for the built-in reference.
     command: Option<String>,
     asked: Option<Dialect>,
+    /// A team's own pipeline, to run in place of those that the CLI writes.
+    pipeline: Option<(PathBuf, Plan)>,
     /// The dialects that legs may use, the preferred one first.
     spoken: OnceLock<Step<Vec<Dialect>>>,
 }
@@ -28,6 +32,7 @@ impl Cli {
             subject: Subject::parse(command)?,
             command: Some(command.to_owned()),
             asked: dialect,
+            pipeline: None,
             spoken: OnceLock::new(),
         })
     }
@@ -40,7 +45,16 @@ impl Cli {
             subject: Subject::built_in(arguments.as_slice().as_flattened())?,
             command: None,
             asked: dialect,
+            pipeline: None,
             spoken: OnceLock::from(Ok(spoken)),
+        })
+    }
+
+    pub fn with_pipeline(self, file: Option<&Path>) -> Result<Self> {
+        let read = |file: &Path| Plan::read(file).map(|plan| (file.to_owned(), plan));
+        Ok(Self {
+            pipeline: file.map(read).transpose()?,
+            ..self
         })
     }
 
@@ -113,18 +127,27 @@ impl Target for Cli {
         let command = self.command.iter().flat_map(|command| ["--cmd", command]);
         let dialect = (self.asked.iter())
             .flat_map(|dialect| ["--dialect", dialect.flag().trim_start_matches('-')]);
-        command.chain(dialect).map(String::from).collect()
+        let pipeline = (self.pipeline.iter())
+            .flat_map(|(file, _)| ["--pipeline".into(), file.display().to_string()]);
+        command
+            .chain(dialect)
+            .map(String::from)
+            .chain(pipeline)
+            .collect()
     }
 
     fn run(&self, session: &Session) {
-        if let Err(stop) = session.aside(|probe| self.dialect(probe, None)) {
-            return session.settle_rest(&stop);
-        }
+        let dialect = match session.aside(|probe| self.dialect(probe, None)) {
+            Ok(dialect) => dialect,
+            Err(stop) => return session.settle_rest(&stop),
+        };
         session.in_parallel(
             &legs::BUILT_IN,
             |leg| &leg.id,
             |leg, probe| self.play_one(leg, probe),
         );
+        let own = self.pipeline.as_ref().map(|(_, plan)| plan);
+        pipeline::run(session, &self.subject, dialect, own);
     }
 
     fn play(&self, probe: &Probe, scenario: &Value) -> Step {

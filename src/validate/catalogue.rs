@@ -46,7 +46,10 @@ pub struct Code {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Code> {
-    super::codes::ALL.iter().copied()
+    (super::codes::ALL
+        .iter()
+        .chain(crate::pipeline::lint::codes::ALL))
+    .copied()
 }
 
 pub fn named(id: &str) -> Option<&'static Code> {

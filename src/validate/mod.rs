@@ -65,7 +65,10 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Report> {
             .num_threads(threads)
             .build_global(),
     );
-    let found = check_workspace(workspace, request)?;
+    let found = match request.check {
+        Some(Check::Pipeline) => crate::pipeline::lint::check(workspace, &request.scope.files),
+        _ => check_workspace(workspace, request)?,
+    };
     Ok(Report::new(workspace, request, found, started))
 }
 

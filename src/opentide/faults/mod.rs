@@ -9,6 +9,7 @@ mod surfaces;
 mod variants;
 mod vendors;
 
+use super::pipeline::faults as pipeline;
 use super::reference::{Event, Seams};
 use crate::runner::{Fault, Variant};
 
@@ -43,6 +44,7 @@ const FAULTS: &[&[Alteration]] = &[
     vendors::FAULTS,
     migration::FAULTS,
     surfaces::FAULTS,
+    pipeline::FAULTS,
 ];
 
 fn all_faults() -> impl Iterator<Item = &'static Alteration> {
@@ -61,7 +63,10 @@ pub fn faults() -> Vec<Fault> {
         summary: fault.summary.into(),
         trips: fault.globs(),
         variant: None,
-        black_box: true,
+        // A pipeline shows its faults only under an emulated CI provider.
+        black_box: !pipeline::FAULTS
+            .iter()
+            .any(|other| other.name == fault.name),
     };
     all_faults().map(describe).collect()
 }

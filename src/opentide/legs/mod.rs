@@ -5,7 +5,7 @@ mod commands;
 mod interference;
 pub mod scenario;
 mod stage;
-mod transcript;
+pub mod transcript;
 
 use std::sync::LazyLock;
 

@@ -80,7 +80,7 @@ pub fn portable(text: &str, sandbox: &Sandbox) -> String {
 }
 
 /// The last lines of a stream that say something, without the frames of a Python traceback.
-fn excerpt(stream: &str) -> Vec<String> {
+pub fn excerpt(stream: &str) -> Vec<String> {
     if let Ok(document) = serde_json::from_str::<serde_json::Value>(stream) {
         return vec![text::clip(&document.to_string(), 2 * LINE_CHARACTERS).into_owned()];
     }
@@ -101,7 +101,7 @@ fn excerpt(stream: &str) -> Vec<String> {
     lines
 }
 
-fn traffic(call: &Call) -> String {
+pub fn traffic(call: &Call) -> String {
     let status = call
         .status
         .map_or_else(|| "dropped".into(), |status| status.to_string());

@@ -13,6 +13,7 @@ use super::event::Checked;
 use super::store::{self, Binding, Store};
 use super::vendor::{Call, Failure, Vendors};
 use super::{Event, Job, mcp, migrate, replay, rule};
+use crate::opentide::pipeline::setup;
 use crate::validate::report::Located;
 use crate::workspace::config::PlatformConfig;
 use crate::workspace::git::{self, IgnoreRule};
@@ -45,6 +46,8 @@ pub struct Seams {
     pub load: fn(&Store, Uuid) -> Checked<Shard>,
     pub record: fn(&Store, &Binding, Option<&str>) -> Result<()>,
     pub render: fn(&Shard) -> Option<String>,
+    /// Writes one of setup's files.
+    pub scaffold: fn(&Path, &str) -> Result<setup::Written>,
 
     pub legacy_key: fn(&Node) -> Option<rule::LegacyKey>,
     pub decide: fn(Situation) -> Decision,
@@ -70,6 +73,7 @@ impl Seams {
         load: |store, uuid| store.read(uuid),
         record: |store, binding, id| store.rebind(binding, id),
         render: store::render,
+        scaffold: setup::write_new,
         legacy_key: rule::first_legacy_key,
         decide: deploy::decide,
         collect: migrate::collect,

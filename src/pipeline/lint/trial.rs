@@ -1,0 +1,138 @@
+//! One production job, played in one situation after another.
+
+use super::{Linter, doubts, overlay, publishing, rule_files, write_back};
+use crate::pipeline::Layout;
+use crate::pipeline::files::Place;
+use crate::pipeline::job::Job;
+use crate::pipeline::model::{self, Event, Outcome, Record, Situation};
+use crate::validate::catalogue::Code;
+
+pub struct Trial<'a, 'f> {
+    pub linter: &'a mut Linter<'f>,
+    pub job: &'a Job,
+    pub layout: &'a Layout,
+    /// The run in which nothing goes wrong.
+    pub plain: &'a Outcome,
+}
+
+/// A requirement that a run broke.
+pub struct Breach {
+    pub code: &'static Code,
+    pub place: Place,
+    pub message: String,
+    pub help: &'static str,
+}
+
+pub fn breach(
+    code: &'static Code,
+    place: Place,
+    message: impl Into<String>,
+    help: &'static str,
+) -> Breach {
+    Breach {
+        code,
+        place,
+        message: message.into(),
+        help,
+    }
+}
+
+/// The first record that has an event of some kind.
+pub fn first(records: &[Record], wanted: impl Fn(&Event) -> bool) -> Option<&Record> {
+    records.iter().find(|record| wanted(&record.event))
+}
+
+pub fn is_push(event: &Event) -> bool {
+    matches!(event, Event::Push(push) if push.new_state)
+}
+
+impl<'a, 'f> Trial<'a, 'f> {
+    pub fn run(linter: &'a mut Linter<'f>, job: &'a Job, layout: &'a Layout, plain: &'a Outcome) {
+        for doubt in doubts(linter.files, plain) {
+            linter.unchecked(format!("the effect of {doubt}"));
+        }
+        let mut trial = Self {
+            linter,
+            job,
+            layout,
+            plain,
+        };
+        overlay::check(&mut trial);
+        write_back::logs_ids(&mut trial);
+        if write_back::exists(&mut trial) {
+            write_back::check(&mut trial);
+            rule_files::check(&mut trial);
+            publishing::check(&mut trial);
+        } else {
+            let what = format!(
+                "rule files, conflicts and recovery in `{}`, for want of a write-back to follow",
+                job.name
+            );
+            trial.linter.unchecked(what);
+        }
+    }
+
+    pub fn play(&self, situation: Situation) -> Outcome {
+        model::play(self.linter.files, self.job, self.layout, situation)
+    }
+
+    /// Where the plain run does something after the deploy began, or else where it deploys.
+    pub fn place_of(&self, wanted: impl Fn(&Event) -> bool) -> Place {
+        let records = self.plain.after_deploy();
+        first(records, wanted)
+            .or(records.first())
+            .map_or(self.job.place, |record| record.place)
+    }
+
+    pub fn deploy_place(&self) -> Place {
+        self.place_of(|_| true)
+    }
+
+    /// Reports what was seen to happen.
+    pub fn report(
+        &mut self,
+        Breach {
+            code,
+            place,
+            message,
+            help,
+        }: Breach,
+    ) {
+        self.linter.report(code, place, message, help);
+    }
+
+    /// Reports what failed to happen, unless one of `records` might have done it unseen.
+    pub fn infer<'r>(&mut self, breach: Breach, records: impl IntoIterator<Item = &'r Record>) {
+        let doubt = records.into_iter().find_map(|record| match &record.event {
+            Event::Doubt(what) => Some((what, self.linter.files.describe(record.place))),
+            _ => None,
+        });
+        match doubt {
+            Some((what, at)) => {
+                let (id, name) = (breach.code.id, &self.job.name);
+                self.linter.unchecked(format!(
+                    "`{id}` in `{name}`, which depends on {what} at {at}"
+                ));
+            }
+            None => self.report(breach),
+        }
+    }
+
+    /// The same for the write-back. A step that always comes after the push is no part of it.
+    pub fn infer_after_deploy(&mut self, breach: Breach, outcome: &Outcome) {
+        let plain = self.plain.after_deploy();
+        let pushing = first(plain, is_push).map(|record| record.step);
+        let later = plain
+            .iter()
+            .rev()
+            .take_while(|record| pushing.is_some_and(|step| step != record.step));
+        let later: Vec<_> = later.map(|record| record.step).collect();
+        self.infer(
+            breach,
+            outcome
+                .after_deploy()
+                .iter()
+                .filter(|record| !later.contains(&record.step)),
+        );
+    }
+}
