@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::opentide::reference;
 use crate::runner::{Fault, Leg, Suite, sabotage};
 use crate::suites;
 use crate::validate::catalogue::{self, Code};
@@ -55,7 +56,8 @@ pub fn codes() -> Vec<Topic> {
         ];
         Topic::new(code.id, code.level.name().into(), code.summary, sections)
     };
-    catalogue::all().map(topic).collect()
+    let of_deploy = reference::codes::ALL.iter().copied();
+    catalogue::all().chain(of_deploy).map(topic).collect()
 }
 
 pub fn topics() -> Result<Vec<Topic>> {

@@ -18,7 +18,7 @@ const REAL: Seams = Seams::REAL;
 pub struct Alteration {
     name: &'static str,
     summary: &'static str,
-    /// Globs of the legs that a fault must trip, or that a variant can affect.
+    /// Globs of the legs that a fault must trip, or that a variant can affect, less `opentide.`.
     legs: &'static [&'static str],
     fit: fn(&mut Seams),
 }
@@ -53,7 +53,10 @@ fn all_faults() -> impl Iterator<Item = &'static Alteration> {
 
 impl Alteration {
     fn globs(&self) -> Vec<String> {
-        self.legs.iter().map(ToString::to_string).collect()
+        self.legs
+            .iter()
+            .map(|glob| format!("opentide.{glob}"))
+            .collect()
     }
 }
 

@@ -6,10 +6,11 @@ use serde_json::{Map, Value, json};
 
 use super::Job;
 use super::deploy::{Run, Scope, Selection};
-use super::rule::Rule;
+use super::rule::{self, Rule};
 use super::store::Store;
 use crate::validate::Level;
 use crate::workspace::ids;
+use crate::yaml::Node;
 
 /// Newest first. The two tools work alike in all of them.
 const VERSIONS: [&str; 3] = ["2025-06-18", "2025-03-26", "2024-11-05"];
@@ -170,7 +171,17 @@ fn deployment_status(job: &Job, uuid: &str) -> Result<Value> {
         return Ok(status);
     };
     let rules = Rule::load_all(job, &(job.seams.rule_files)(job));
-    status["found"] = rules.iter().any(|rule| rule.uuid == uuid).into();
+    for rule in rules.iter().filter(|rule| rule.uuid == uuid) {
+        status["found"] = true.into();
+        let root = rule::parse(&rule.text).unwrap_or_default();
+        for block in root
+            .get("configurations")
+            .into_iter()
+            .flat_map(Node::entries)
+        {
+            status["platforms"][block.name()] = json!({"external_ids": {}});
+        }
+    }
     // An orphan's ids are shown too: its shard is the only handle on the remote rule.
     match Store::open(job).load(uuid) {
         Ok(shard) => {
