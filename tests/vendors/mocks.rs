@@ -1,104 +1,18 @@
 //! The three vendor APIs, the proxy in front of them, and scripted trouble.
 
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 
 use serde_json::{Value, json};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::{SHAKEDOWN, interrupt};
+use crate::served::{CONTROL, Mocks};
 
-const CONTROL: &str = "https://mocks.shakedown.invalid";
 const GRAPH: &str = "https://graph.microsoft.com/beta/security/rules/detectionRules";
 const STAR: &str = "https://s1.mock.test/web/api/v2.1/cloud-detection/rules";
 const FALCON: &str = "https://api.eu-1.crowdstrike.com/correlation-rules/entities/rules/v1";
 const ACME: &str = "ApiToken mock-acme";
 
-struct Mocks {
-    server: Child,
-    url: String,
-    ca_file: PathBuf,
-    agent: ureq::Agent,
-}
-
 impl Mocks {
-    fn start() -> Self {
-        let mut server = Command::new(SHAKEDOWN)
-            .args(["serve", "vendors"])
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut lines = BufReader::new(server.stdout.take().unwrap())
-            .lines()
-            .map(Result::unwrap);
-        let url = lines.next().unwrap();
-        let variables: HashMap<String, String> = lines
-            .map_while(|line| {
-                let assignment = shlex::split(line.strip_prefix("export ")?)?.concat();
-                assignment
-                    .split_once('=')
-                    .map(|(name, value)| (name.into(), value.into()))
-            })
-            .collect();
-        assert_eq!(variables["SHAKEDOWN_VENDOR_MOCKS"], url);
-        let ca_file = PathBuf::from(&variables["SHAKEDOWN_VENDOR_CA"]);
-        let ca = Certificate::from_pem(&std::fs::read(&ca_file).unwrap()).unwrap();
-        #[expect(deprecated, reason = "ring is the one provider in this build")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider)
-            .root_certs(RootCerts::new_with_certs(&[ca]));
-        let agent = ureq::Agent::config_builder()
-            .proxy(Some(ureq::Proxy::new(&variables["HTTPS_PROXY"]).unwrap()))
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            .build()
-            .into();
-        Self {
-            server,
-            url,
-            ca_file,
-            agent,
-        }
-    }
-
-    /// The status and the JSON body; status 0 if the connection was lost.
-    fn send(
-        &self,
-        method: &str,
-        url: &str,
-        authorization: &str,
-        body: impl ToString,
-    ) -> (u16, Value) {
-        let request = http::Request::builder()
-            .method(method)
-            .uri(url)
-            .header("authorization", authorization);
-        match self.agent.run(request.body(body.to_string()).unwrap()) {
-            Ok(mut reply) => {
-                let text = reply.body_mut().read_to_string().unwrap();
-                (
-                    reply.status().as_u16(),
-                    serde_json::from_str(&text).unwrap_or_default(),
-                )
-            }
-            Err(_) => (0, Value::Null),
-        }
-    }
-
-    fn get(&self, route: &str) -> Value {
-        self.send("GET", &format!("{CONTROL}/{route}"), "", "").1
-    }
-
-    fn script(&self, trouble: &Value) -> u16 {
-        self.send("PUT", &format!("{CONTROL}/trouble"), "", json!([trouble]))
-            .0
-    }
-
     fn sign_in(&self, url: &str, status: u16) -> String {
         let (seen, body) = self.send("POST", url, "", "client_id=acme&client_secret=hunter2");
         assert_eq!(seen, status);
@@ -120,13 +34,6 @@ impl Mocks {
         let mut reply = String::new();
         proxy.read_to_string(&mut reply).unwrap();
         reply
-    }
-}
-
-impl Drop for Mocks {
-    fn drop(&mut self) {
-        interrupt(&self.server);
-        self.server.wait().unwrap();
     }
 }
 

@@ -84,10 +84,7 @@ pub const FAULTS: &[Alteration] = &[
     alter(
         "write-replaces-shard",
         "Writes a shard afresh from the one binding that changed.",
-        &[
-            "deploy.tenants.{several,one-bound,other-platform-bound,delete-one,unconfigured-kept}",
-            "vendor.nothing-deleted",
-        ],
+        &["deploy.tenants.{several,one-bound,other-platform-bound,delete-one,unconfigured-kept}"],
         |seams| {
             seams.record = |store, binding, id| {
                 let mut shard = Shard::new(binding.uuid);

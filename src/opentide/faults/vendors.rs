@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Alteration, REAL, alter};
 use crate::net::Request;
-use crate::opentide::reference::deploy::Verb;
+use crate::opentide::reference::deploy::{Decision, Verb};
 use crate::opentide::reference::store::Store;
 use crate::opentide::reference::vendor::{Action, Call, Failure, Vendors};
 use crate::workspace::shard::Shard;
@@ -56,6 +56,22 @@ pub const FAULTS: &[Alteration] = &[
                 },
                 _ => (REAL.call)(vendors, call),
             }
+        },
+    ),
+    alter(
+        "deletes-by-title",
+        "Deletes the remote rule with the same title when a removed rule has no binding.",
+        &["deploy.title.namesake-retired"],
+        |seams| {
+            seams.decide = |situation| match (REAL.decide)(situation) {
+                Decision::Missing => Decision::Send(Action::Delete(String::new())),
+                decision => decision,
+            };
+            seams.call = |vendors, call| match call.action.id() {
+                Some("") => namesake(vendors, call)?
+                    .map_or(Ok(None), |id| instead(vendors, call, Action::Delete(id))),
+                _ => (REAL.call)(vendors, call),
+            };
         },
     ),
     alter(
@@ -111,7 +127,11 @@ pub const FAULTS: &[Alteration] = &[
     alter(
         "failed-call-drops-shard",
         "Throws a rule's whole shard away when a call for one of its ids fails.",
-        &["vendor.rule-gone.*", "vendor.bound-fails.*"],
+        &[
+            "vendor.rule-gone.*",
+            "vendor.bound-fails.*",
+            "vendor.nothing-deleted",
+        ],
         |seams| {
             seams.deploy = |job, selection| {
                 let steps = (REAL.deploy)(job, selection)?;
@@ -127,7 +147,7 @@ pub const FAULTS: &[Alteration] = &[
     ),
 ];
 
-pub fn instead(vendors: &Vendors, call: &Call, action: Action) -> Result<Option<String>, Failure> {
+fn instead(vendors: &Vendors, call: &Call, action: Action) -> Result<Option<String>, Failure> {
     (REAL.call)(
         vendors,
         &Call {
@@ -139,7 +159,11 @@ pub fn instead(vendors: &Vendors, call: &Call, action: Action) -> Result<Option<
 
 /// The id of a remote rule that has this rule's title.
 fn namesake(vendors: &Vendors, call: &Call) -> Result<Option<String>, Failure> {
-    let list = Request::new(Method::GET, vendors.request(call)?.path);
+    let create = vendors.request(&Call {
+        action: Action::Create,
+        ..call.clone()
+    })?;
+    let list = Request::new(Method::GET, create.path);
     let reply = vendors.send(call, list)?;
     let rules = ["value", "data", "resources"]
         .iter()

@@ -1,75 +1,129 @@
 //! Replacing files so that a crash leaves the old content or the new, and never a part of either.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Permissions};
+use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use crate::runner::map_on_threads;
+use tempfile::TempPath;
 
 const PREFIX: &str = ".shakedown-";
 const SUFFIX: &str = ".tmp";
-/// Syncs that wait at the same time share one commit of the file system's journal.
-const WRITERS: usize = 32;
 
-/// The new state of a file.
+/// The new content of a file.
 pub struct Change<'a> {
     pub path: &'a Path,
-    /// `None` removes the file.
-    pub content: Option<&'a str>,
+    pub content: &'a str,
     /// What the file must still hold. An editor takes no lock.
     pub expected: Option<&'a str>,
 }
 
-/// Makes each change, and returns when all that succeeded are on the disk.
-pub fn apply(changes: &[Change]) -> Vec<io::Result<()>> {
-    let folders = map_on_threads(changes, WRITERS, Change::make);
-    let touched: BTreeSet<_> = folders.iter().flatten().cloned().collect();
-    let failed = |folder: PathBuf| sync(&folder).err().map(|error| (folder, error));
-    let unsynced: BTreeMap<_, _> = touched.into_iter().filter_map(failed).collect();
-    let settle = |folder: io::Result<PathBuf>| match unsynced.get(&folder?) {
-        Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
-        None => Ok(()),
-    };
-    folders.into_iter().map(settle).collect()
+/// A change that is written beside its file, and goes away if it is dropped.
+struct Staged<'a> {
+    temporary: TempPath,
+    target: PathBuf,
+    expected: Option<&'a str>,
 }
 
-impl Change<'_> {
+/// Makes each change, and returns when all that succeeded are on the disk.
+pub fn apply(changes: &[Change]) -> Vec<io::Result<()>> {
+    let staged: Vec<_> = changes.iter().map(Change::stage).collect();
+    let files: Vec<_> = staged
+        .iter()
+        .flatten()
+        .map(|staged| &*staged.temporary)
+        .collect();
+    let folders: BTreeSet<_> = files
+        .iter()
+        .map(|file| folder_of(file).to_owned())
+        .collect();
+    let written = sync_files(&files, &folders);
+    let commit = |staged: io::Result<Staged>| {
+        staged.and_then(|staged| shared(&written).and_then(|()| staged.commit()))
+    };
+    let committed: Vec<_> = staged.into_iter().map(commit).collect();
+    let renamed = folders.iter().try_for_each(|folder| sync(folder));
+    committed
+        .into_iter()
+        .map(|result| result.and_then(|()| shared(&renamed)))
+        .collect()
+}
+
+fn shared(outcome: &io::Result<()>) -> io::Result<()> {
+    outcome
+        .as_ref()
+        .copied()
+        .map_err(|error| io::Error::other(error.to_string()))
+}
+
+impl<'a> Change<'a> {
     pub fn apply(self) -> io::Result<()> {
-        sync(&self.make()?)
+        apply(&[self]).into_iter().collect()
     }
 
-    /// Returns the folder that has yet to be synced.
-    fn make(&self) -> io::Result<PathBuf> {
-        let Some(content) = self.content else {
-            return match fs::remove_file(self.path) {
-                Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-                _ => Ok(folder_of(self.path).to_owned()),
-            };
-        };
+    fn stage(&self) -> io::Result<Staged<'a>> {
         let target = through_link(self.path)?;
-        let folder = folder_of(&target);
-        let mut staged = tempfile::Builder::new()
+        let (mut file, temporary) = tempfile::Builder::new()
             .prefix(PREFIX)
             .suffix(SUFFIX)
-            .make_in(folder, |path| File::create_new(path))?;
+            .make_in(folder_of(&target), |path| File::create_new(path))?
+            .into_parts();
         if let Ok(old) = target.metadata() {
             // Only root can give a file away, so for anyone else a foreign file becomes their own.
-            drop(fchown(staged.as_file(), Some(old.uid()), Some(old.gid())));
-            staged
-                .as_file()
-                .set_permissions(Permissions::from_mode(old.mode()))?;
+            drop(fchown(&file, Some(old.uid()), Some(old.gid())));
+            file.set_permissions(old.permissions())?;
         }
-        staged.as_file_mut().write_all(content.as_bytes())?;
-        staged.as_file().sync_all()?;
+        file.write_all(self.content.as_bytes())?;
+        Ok(Staged {
+            temporary,
+            target,
+            expected: self.expected,
+        })
+    }
+}
+
+impl Staged<'_> {
+    fn commit(self) -> io::Result<()> {
         if let Some(expected) = self.expected
-            && fs::read(&target)? != expected.as_bytes()
+            && fs::read(&self.target)? != expected.as_bytes()
         {
             return Err(io::Error::other("another program changed it meanwhile"));
         }
-        staged.persist(&target)?;
-        Ok(folder.to_owned())
+        Ok(self.temporary.persist(&self.target)?)
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn sync_files(files: &[&Path], folders: &BTreeSet<PathBuf>) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+    /// From here on, one flush of the whole file system is quicker than one for each file.
+    const MANY: usize = 64;
+    if files.len() < MANY {
+        return files.iter().try_for_each(|file| sync(file));
+    }
+    let mut devices = BTreeSet::new();
+    for folder in folders {
+        let folder = File::open(folder)?;
+        // SAFETY: the descriptor is open for the whole call.
+        if devices.insert(folder.metadata()?.dev())
+            && unsafe { libc::syncfs(folder.as_raw_fd()) } != 0
+        {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_files(files: &[&Path], _folders: &BTreeSet<PathBuf>) -> io::Result<()> {
+    files.iter().try_for_each(|file| sync(file))
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.and_then(|()| sync(folder_of(path))),
     }
 }
 

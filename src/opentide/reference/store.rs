@@ -111,12 +111,14 @@ impl<'a> Store<'a> {
     }
 
     pub fn save(&self, shard: &Shard) -> Result<()> {
-        let content = (self.job.seams.render)(shard);
-        durable::create_folder(&self.folder)?;
         let path = &self.path(shard.uuid);
+        let Some(content) = &(self.job.seams.render)(shard) else {
+            return Ok(durable::remove(path)?);
+        };
+        durable::create_folder(&self.folder)?;
         Ok(Change {
             path,
-            content: content.as_deref(),
+            content,
             expected: None,
         }
         .apply()?)

@@ -38,7 +38,7 @@ pub fn all(store: &Store, vendors: &Vendors, planned: Vec<Planned>) -> Vec<Step>
 fn promote(rule: &Rule, text: &str) -> Checked<()> {
     let change = Change {
         path: &rule.path,
-        content: Some(text),
+        content: text,
         expected: Some(&rule.text),
     };
     change.apply().map_err(|error| {

@@ -18,6 +18,7 @@ use super::store::Store;
 use super::vendor::Vendors;
 use super::{Event, Job, codes, durable};
 use crate::validate::codes::{DUPLICATE_ID, NESTED_OBJECT_FILE};
+use crate::workspace::objects::ObjectType;
 pub use decision::{Decision, Intent, Situation, decide};
 use planner::Planner;
 pub use selection::{Plan, Run, Scope, Selection, Tenant};
@@ -104,6 +105,13 @@ pub fn run(job: &Job, selection: &Selection) -> Result<Vec<Step>> {
     }
     let vendors = Vendors::connect()?;
     durable::sweep(&store.folder);
+    if promote {
+        durable::sweep(
+            &job.workspace
+                .root
+                .join(job.workspace.config.folder(ObjectType::Rule)),
+        );
+    }
     Ok(execute::all(&store, &vendors, planned))
 }
 

@@ -2,6 +2,7 @@
 
 mod collect;
 mod edit;
+mod save;
 #[cfg(test)]
 mod tests;
 
@@ -11,14 +12,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use uuid::Uuid;
 
-use super::durable::{self, Change};
 use super::event::Checked;
 use super::store::Store;
 use super::{Event, Job, codes, ignore, rule};
-use crate::interrupt;
 use crate::workspace::legacy;
 use crate::workspace::shard::Shard;
 use crate::workspace::shard_folder;
+use crate::{interrupt, source};
 pub use collect::{Found, collect};
 pub use edit::strip;
 
@@ -71,14 +71,13 @@ pub fn run(job: &Job, dry_run: bool) -> Result<Migration> {
             Err(event) => job.report(*event),
         }
     }
-    let mut shards: Vec<_> = shards
-        .into_values()
-        .filter_map(|merged| merged.into_rewrite(&store))
-        .collect();
+    let grown = shards
+        .into_iter()
+        .filter_map(|(uuid, merged)| Some((uuid, merged.rewrite(&store)?)));
+    let mut shards: BTreeMap<_, _> = grown.collect();
     if !dry_run {
-        sweep(&store, &paths);
-        let unsaved = save_shards(&store, &mut shards);
-        moves.retain(|one| !(one.stores_ids() && unsaved.contains(&one.uuid)));
+        save::sweep(&store, &paths);
+        save::shards(&store, &mut shards, &mut moves);
         if interrupt::requested() {
             let message = "stopped before any rule was edited; run it again to finish";
             job.report(Event::error(codes::RUN_INTERRUPTED.id, message));
@@ -87,7 +86,7 @@ pub fn run(job: &Job, dry_run: bool) -> Result<Migration> {
     }
     moves.iter().for_each(|one| warn_of_unused(job, one));
     if !dry_run {
-        save_rules(job, &mut moves);
+        save::rules(job, &mut moves);
     }
     let rewrite = |one: Move| Rewrite {
         file: one.file,
@@ -95,10 +94,7 @@ pub fn run(job: &Job, dry_run: bool) -> Result<Migration> {
         after: one.edited,
     };
     Ok(Migration {
-        shards: shards
-            .into_iter()
-            .filter_map(|(_, rewrite)| rewrite)
-            .collect(),
+        shards: shards.into_values().collect(),
         rules: moves.into_iter().map(rewrite).collect(),
     })
 }
@@ -205,19 +201,15 @@ fn merge(store: &Store, shards: &mut BTreeMap<Uuid, Merged>, one: &Move) -> Chec
     Ok(())
 }
 
-/// A rule's shard, and its new content unless it holds the ids already.
-type ShardWrite = (Uuid, Option<Rewrite>);
-
 impl Merged {
-    fn into_rewrite(self, store: &Store) -> Option<ShardWrite> {
-        let uuid = self.shard.uuid;
-        let after = (store.job.seams.render)(&self.shard)?;
-        let rewrite = |_| Rewrite {
+    /// `None` if the shard holds every id already.
+    fn rewrite(&self, store: &Store) -> Option<Rewrite> {
+        let uuid = self.grown_by.as_ref().map(|_| self.shard.uuid)?;
+        Some(Rewrite {
             file: shard_folder::relative_path(uuid),
-            before: rule::read(&store.path(uuid)).ok(),
-            after,
-        };
-        Some((uuid, self.grown_by.map(rewrite)))
+            before: source::read(&store.path(uuid)).ok(),
+            after: (store.job.seams.render)(&self.shard)?,
+        })
     }
 }
 
@@ -225,65 +217,6 @@ impl Move {
     fn stores_ids(&self) -> bool {
         self.found.iter().any(|found| found.stored)
     }
-}
-
-fn sweep(store: &Store, rules: &[PathBuf]) {
-    let targets: Vec<_> = rules
-        .iter()
-        .flat_map(|path| durable::through_link(path))
-        .collect();
-    let folders: BTreeSet<_> = targets
-        .iter()
-        .map(|path| durable::folder_of(path))
-        .collect();
-    folders
-        .into_iter()
-        .chain([store.folder.as_path()])
-        .for_each(durable::sweep);
-}
-
-/// Makes every shard durable. Returns the rules for which that failed, and drops their writes.
-fn save_shards(store: &Store, shards: &mut Vec<ShardWrite>) -> HashSet<Uuid> {
-    let mut failures = Vec::new();
-    // A killed run may have left its shards, and the folders above them, unsynced.
-    let above = || {
-        store
-            .folder
-            .ancestors()
-            .take_while(|folder| folder.starts_with(&store.job.workspace.root))
-    };
-    let prepare =
-        || durable::create_folder(&store.folder).and_then(|()| above().try_for_each(durable::sync));
-    if let Some(Err(error)) = (!shards.is_empty()).then(prepare) {
-        failures.extend(shards.iter().map(|(uuid, _)| (*uuid, error.to_string())));
-    } else {
-        let writes: Vec<_> = shards
-            .iter()
-            .filter_map(|(uuid, rewrite)| Some((*uuid, store.path(*uuid), rewrite.as_ref()?)))
-            .collect();
-        let changes: Vec<_> = writes
-            .iter()
-            .map(|(_, path, rewrite)| Change {
-                path,
-                content: Some(&rewrite.after),
-                expected: rewrite.before.as_deref(),
-            })
-            .collect();
-        let results = writes.iter().zip(durable::apply(&changes));
-        failures.extend(
-            results.filter_map(|((uuid, ..), result)| Some((*uuid, result.err()?.to_string()))),
-        );
-    }
-    for (uuid, error) in &failures {
-        let message = format!("the shard cannot be written, so the rule keeps its ids: {error}");
-        let event = Event::error(codes::STATE_WRITE_FAILED.id, message).of_rule(*uuid);
-        store
-            .job
-            .report(event.in_file(&shard_folder::relative_path(*uuid)));
-    }
-    let unsaved: HashSet<_> = failures.into_iter().map(|(uuid, _)| uuid).collect();
-    shards.retain(|(uuid, _)| !unsaved.contains(uuid));
-    unsaved
 }
 
 fn warn_of_unused(job: &Job, one: &Move) {
@@ -305,29 +238,4 @@ fn warn_of_unused(job: &Job, one: &Move) {
                 .in_text(&one.file, &one.text),
         );
     }
-}
-
-/// Drops the moves that cannot be written.
-fn save_rules(job: &Job, moves: &mut Vec<Move>) {
-    let changes: Vec<_> = moves
-        .iter()
-        .map(|one| Change {
-            path: &one.path,
-            content: Some(&one.edited),
-            expected: Some(&one.text),
-        })
-        .collect();
-    let mut results = durable::apply(&changes).into_iter();
-    moves.retain(|one| {
-        let Some(Err(error)) = results.next() else {
-            return true;
-        };
-        let message = format!("the rule cannot be written, so it keeps its keys: {error}");
-        job.report(
-            Event::error(codes::RULE_WRITE_FAILED.id, message)
-                .of_rule(one.uuid)
-                .in_file(&one.file),
-        );
-        false
-    });
 }
