@@ -8,7 +8,7 @@ steps:
       legacy:
         defender_for_endpoint: {"rule_id::acme": 48620011}
         sentinel_one: {rule_id_bundle: {acme: 1846205937412659999}}
-        crowdstrike: {rule_id_bundle: {acme: 00Ab48620013}}
+        crowdstrike: {rule_id_bundle: {acme: 00Ab48620013, globex: "0048620014"}}
   - migrate:
       expect:
         exit: 0
@@ -17,6 +17,6 @@ steps:
           alpha:
             defender_for_endpoint: {acme: "48620011"}
             sentinel_one: {acme: "1846205937412659999"}
-            crowdstrike: {acme: 00Ab48620013}
+            crowdstrike: {acme: 00Ab48620013, globex: "0048620014"}
   - migrate: {expect: {exit: 0}}
   - deploy: {expect: {exit: 0, calls: [update alpha]}}

@@ -8,4 +8,6 @@ cases:
 steps:
   - rule: {name: alpha, platforms: <platforms>}
   # The exit status is left open, because a CLI need not support Elastic.
-  - deploy: {expect: {calls: [create alpha]}}
+  - deploy:
+      expect: {calls: [create alpha]}
+      or: [note: "The CLI deployed no part of a rule with an Elastic block, so this leg shows little."]

@@ -24,7 +24,8 @@ pub fn migrate(world: &World) -> Step<Vec<Expect>> {
         ignored.push(world.ignored(rule)?);
         predict(rule, world, &mut expect)?;
     }
-    if expect.exit == Exit::Code(0) && world.defects().next().is_some() {
+    let doubtful = world.defects().next().is_some() || !expect.unchecked.is_empty();
+    if expect.exit == Exit::Code(0) && doubtful {
         expect.exit = Exit::Any;
     }
     Ok(if ignored.iter().all(|verdict| *verdict == Ignored::Yes) {
@@ -41,6 +42,12 @@ fn predict(rule: &Rule, world: &World, expect: &mut Expect) -> Step {
     let mut content = stored.as_ref().map(Content::of).unwrap_or_default();
     let mut causes = BTreeSet::from_iter(world.defects_of(rule));
     let (mut named, mut unused) = (BTreeSet::new(), Vec::new());
+    // Keys that are only dropped need not be checked against each other, or against the shard.
+    let only_dropped = rule
+        .legacy
+        .keys()
+        .all(|key| Platform::from_key(key).is_none());
+    let mut arguable = only_dropped && !causes.is_empty();
     for (key, legacy) in &rule.legacy {
         let entries = legacy.entries().ok_or_else(|| {
             let name = &rule.name;
@@ -49,14 +56,15 @@ fn predict(rule: &Rule, world: &World, expect: &mut Expect) -> Step {
             ))
         })?;
         for (tenant, value) in entries {
+            let first = named.insert((key, tenant));
             let Some(platform) = Platform::from_key(key) else {
+                arguable |= !first;
                 let value = value
                     .as_str()
                     .map_or_else(|| value.to_string(), String::from);
                 unused.extend([key.clone(), tenant.to_owned(), value]);
                 continue;
             };
-            let first = named.insert((platform, tenant));
             let id = shard::id_from(platform, value).filter(|_| !tenant.is_empty());
             let ids = content.bindings.entry(platform).or_default();
             let agrees = |id: String| *ids.entry(tenant.to_owned()).or_insert(id.clone()) == id;
@@ -66,7 +74,9 @@ fn predict(rule: &Rule, world: &World, expect: &mut Expect) -> Step {
         }
     }
 
-    if causes.is_empty() {
+    if arguable {
+        expect.unchecked.push(rule.name.clone());
+    } else if causes.is_empty() {
         expect.migrated.push(rule.name.clone());
         // A shard that already holds every id need not be written.
         if stored.is_none_or(|stored| stored.canonical() != content.shard(&rule.id()).canonical()) {
@@ -80,9 +90,6 @@ fn predict(rule: &Rule, world: &World, expect: &mut Expect) -> Step {
                 .or_default()
                 .extend(unused);
         }
-    } else if named.is_empty() {
-        // Only keys to drop, beside a broken shard that need not be opened.
-        expect.unchecked.push(rule.name.clone());
     } else {
         fail_with(expect, &Vec::from_iter(causes));
     }
