@@ -22,7 +22,7 @@ pub const FAULTS: &[Alteration] = &[
         "created-id-dropped",
         "Logs a created id and never stores it.",
         &[
-            "deploy.create.*",
+            "deploy.{create.*,several}",
             "ignored.negation",
             "vendor.partial.*",
             "hazard.deploy.*",
@@ -36,7 +36,7 @@ pub const FAULTS: &[Alteration] = &[
     alter(
         "ids-stored-at-the-end",
         "Writes no shard until every rule is deployed.",
-        &["deploy.killed.*"],
+        &["deploy.killed"],
         |seams| {
             static PENDING: Mutex<Vec<(Uuid, String, String, Option<String>)>> =
                 Mutex::new(Vec::new());
@@ -191,7 +191,7 @@ pub const FAULTS: &[Alteration] = &[
         "Overlooks a shard whose name or uuid is not canonical.",
         &[
             "shard.refused.{other-uuid,uppercase-*}",
-            "shard.twins",
+            "shard.twins.*",
             "migrate.refused.uppercase-shard",
         ],
         |seams| seams.load = |store, uuid| absent_on(STATE_UUID_MISMATCH.id, store, uuid),
