@@ -9,6 +9,7 @@ fn a_host_can_be_tested_again_and_again() {
     for variant in [
         "base-path",
         "long-history",
+        "paused-predecessor",
         "displaced-is-deprecated",
         "restores-only-active",
         "no-rollback",

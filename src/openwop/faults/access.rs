@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use http::{HeaderValue, Method, StatusCode};
 use serde_json::json;
 
+use super::lifecycle::stray_run;
 use super::rig::{Rig, body_of, ends_in, is_transition, presents, remove};
 use super::{Fault, fault};
 use crate::net::server::Request;
@@ -118,6 +119,15 @@ pub const FAULTS: &[Fault] = &[
     }),
     fault("replay-unmarked", &[KEY_REPLAYS], "A replayed answer lacks its header.", |rig| {
         rig.on_answer(|answer| drop(answer.headers.remove(REPLAY)));
+    }),
+    fault("replay-runs-again", &[REFUSAL_CREATES_NO_RUN], "A replayed success leaves a second management run behind.", |rig| {
+        rig.around(|next, request| {
+            let response = next.call(request);
+            if response.status() == 200 && response.headers().contains_key(REPLAY) {
+                stray_run(next);
+            }
+            response
+        });
     }),
     fault("conflict-not-stored", &[KEY_REPLAYS], "Only successes are replayed.", |rig| {
         rig.on_answer(|answer| if answer.status == 409 { answer.headers.remove(REPLAY); });

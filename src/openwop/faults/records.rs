@@ -158,7 +158,7 @@ pub const FAULTS: &[Fault] = &[
     fault("channels-share-traffic", &[UNRELEASED_IDLE], "Runs take the newest active version of any channel.", |rig| {
         rig.rules.resolve = |agent, _, draw| split(agent.records.iter().rev().filter(|record| record.state == Active), draw);
     }),
-    fault("unknown-agent-is-400", &[ABSENT_NOT_FOUND], "A transition on an unknown agent is 400.", |rig| {
+    fault("unknown-agent-is-400", &[ABSENT_NOT_FOUND], "An unknown agent is a validation error.", |rig| {
         rig.on_answer(|answer| if ends_in(answer.request, "/deployments") && answer.is("not_found") {
             answer.recode(400, "validation_error");
         });

@@ -67,6 +67,21 @@ fn displace(agent: &mut Agent, change: &Change, state: State) {
     }
 }
 
+/// Replaces an agent's past with versions that were active on `stable` in turn and are now in `states`.
+fn relive(agent: &mut Agent, states: &[State]) {
+    agent.records.clear();
+    agent.activations.clear();
+    for (minor, &state) in states.iter().enumerate() {
+        let version = format!("1.{minor}.0");
+        agent.records.push(Record {
+            state,
+            ..Record::draft(agent.id, version.clone())
+        });
+        agent.bind(&version, STABLE);
+    }
+    agent.replenish(usize::MAX);
+}
+
 /// Applies `rename` to every string in a value.
 fn rename_versions(value: &mut Value, rename: &impl Fn(&str) -> Option<String>) {
     match value {
@@ -130,16 +145,10 @@ pub const ALL: &[Variant] = &[
     variant("one-draft", "The draft is never replenished.", |rig| rig.config.drafts = 1),
     variant("three-drafts", "There are three drafts in all.", |rig| rig.config.drafts = 3),
     variant("long-history", "Two incumbents lie above a deprecated version and beneath a rolled-back one.", |rig| {
-        rig.seed = |agent| {
-            agent.records.clear();
-            agent.activations.clear();
-            for (minor, state) in [Deprecated, Active, Active, RolledBack].into_iter().enumerate() {
-                let version = format!("1.{minor}.0");
-                agent.records.push(Record { state, ..Record::draft(CHANNEL_AGENT, version.clone()) });
-                agent.bind(&version, STABLE);
-            }
-            agent.replenish(usize::MAX);
-        };
+        rig.seed = |agent| relive(agent, &[Deprecated, Active, Active, RolledBack]);
+    }),
+    variant("paused-predecessor", "A paused version lies above the incumbent, so the first rollback restores that one.", |rig| {
+        rig.seed = |agent| relive(agent, &[Active, Paused]);
     }),
     variant("displaced-is-unbound", "A version that takes a whole channel takes it away from the one before.", |rig| {
         rig.rules.apply = |agent, change| displace(agent, change, Active);

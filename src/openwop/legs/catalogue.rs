@@ -86,7 +86,7 @@ catalogue! {
         RECORDS_VALID "records-valid" EVERY, [Fixture], ["core.shapes", "C.pointer"],
             "In every state the list holds valid records, one a version, in version order.";
         ABSENT_NOT_FOUND "absent-is-not-found" &[Protocol, Draft], [Fixture], ["core.discovery"],
-            "An unknown agent is 404 `not_found`, as is every agent on a host without the facet. An unknown version is refused.";
+            "An unknown agent has no records and an unknown version is refused. Without the facet, the list is 404 `not_found`.";
         CREDENTIAL_REQUIRED "credential-required" &[Protocol, Draft, Lifecycle, Audit], [Fixture], ["core.credentials"],
             "A transition or a read with no key, or a wrong one, is 401.";
         SCOPE_EVERY_VERB "scope-every-verb" &[Lifecycle], [Walkable, LowScopeKey], ["E.scope", "E.no-verb-scopes"],
@@ -104,7 +104,7 @@ catalogue! {
         REFUSAL_CHANGES_NOTHING "refusal-changes-nothing" EVERY, [Fixture], ["A.unchanged"],
             "A refusal leaves every record as it was, `transitionRunId` included.";
         REFUSAL_CREATES_NO_RUN "refusal-creates-no-run" EVERY, [Walkable, RunList], ["D.no-run"],
-            "A refusal starts no management run.";
+            "A refusal, or a replayed answer, starts no management run.";
         OTHERS_UNTOUCHED "other-versions-untouched" RELEASES, [Walkable], ["A.edges", "C.version"],
             "A transition leaves alone the versions that it neither displaces nor restores.";
         LATER_DRAFTS "later-drafts-released" &[SideChannel, Rollbacks], [Walkable], ["A.edges", "B.subset"],

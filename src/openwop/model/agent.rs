@@ -332,7 +332,8 @@ impl<'a> Agent<'a> {
     }
 
     fn judge_refusal(&mut self, call: &Call, before: &[Record]) -> Step {
-        if call.succeeded() {
+        // A replayed answer must have as little effect as a refusal.
+        if call.succeeded() && !call.is_replay() {
             return Ok(());
         }
         self.strays.suspect(call);

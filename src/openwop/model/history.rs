@@ -58,17 +58,41 @@ impl History {
         let Some(record) = find(records, version) else {
             return;
         };
-        let was_released =
-            find(&self.initial, version).is_some_and(|record| !record.state.is_unreleased());
-        if record.state == State::Active && !was_released && self.channels_of(version).is_none() {
+        if record.state == State::Active
+            && !self.was_released(version)
+            && self.channels_of(version).is_none()
+        {
             self.released.push((
                 version.to_owned(),
                 record.channels().map(str::to_owned).collect(),
             ));
         }
+        if let Some(restored) = record.json["rollbackPointer"]
+            .as_str()
+            .filter(|restored| is_active(restored))
+        {
+            self.saw_restored(restored, version);
+        }
         if record.state.is_benched() && !self.is_benched(version) {
             self.benched.push(version.to_owned());
         }
+    }
+
+    /// A rollback can bring back a version from before our time, which then stands above the incumbents.
+    fn saw_restored(&mut self, restored: &str, withdrawn: &str) {
+        let channels = self.channels_of(withdrawn).unwrap_or_default().to_vec();
+        let was_serving = |channel: &String| {
+            self.incumbents(channel)
+                .any(|record| record.version == restored)
+        };
+        if self.channels_of(restored).is_none() && !channels.iter().any(was_serving) {
+            self.released.insert(0, (restored.to_owned(), channels));
+        }
+    }
+
+    /// Whether the host had released `version` before we began.
+    pub fn was_released(&self, version: &str) -> bool {
+        find(&self.initial, version).is_some_and(|record| !record.state.is_unreleased())
     }
 
     /// The channels on which we activated `version`.

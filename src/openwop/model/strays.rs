@@ -164,7 +164,7 @@ impl Agent<'_> {
                 let seen = format_args!("a new one after each of {REPEATS} repeats of it");
                 probe.check(
                     culprit.is_none(),
-                    "no management run for a refused request",
+                    "no management run for this request",
                     seen,
                 )
             })

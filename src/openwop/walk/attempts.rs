@@ -125,19 +125,20 @@ impl Walker<'_> {
         .map(Some)
     }
 
-    /// Never an incumbent: no request of a walk names one.
+    /// Never a version that the host had released itself: no step of a walk names one.
     pub(super) fn version(&self, role: Role) -> Option<&Record> {
         let (agent, history) = (&self.agent, &self.agent.history);
         let is_retired = |record: &&Record| {
             record.state == State::RolledBack || record.state == State::Deprecated
         };
-        match role {
+        let record = match role {
             Role::Candidate => agent.candidate(),
             Role::Stable => history.stack(STABLE, &agent.records).next(),
             Role::Side => history.stack(agent.side_channel()?, &agent.records).next(),
             Role::Retired => history.released(&agent.records).find(is_retired),
             Role::Unknown => None,
-        }
+        };
+        record.filter(|record| !history.was_released(&record.version))
     }
 
     fn request(&self, attempt: &Attempt, record: &Record) -> Option<Transition> {
