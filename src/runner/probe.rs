@@ -190,6 +190,12 @@ impl Probe {
         });
     }
 
+    /// Replaces what was recorded, for a failure that rests on exchanges from further back.
+    pub fn show_only(&self, exchanges: impl Iterator<Item = Exchange>) {
+        self.evidence().exchanges.clear();
+        exchanges.for_each(|exchange| self.record(exchange));
+    }
+
     /// For the lifecycle drawing. A refused edge has no target state.
     pub fn edge(&self, from: &str, action: &str, to: Option<&str>, status: EdgeStatus) {
         let (from, action, to) = (from.to_owned(), action.to_owned(), to.map(str::to_owned));

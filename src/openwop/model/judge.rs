@@ -27,17 +27,15 @@ pub enum Judge<'a> {
 impl Judge<'_> {
     /// Makes assertions on behalf of `leg`. A failure shows the `evidence`.
     pub fn rule(&self, leg: &Leg, evidence: &[&Call], body: impl FnOnce(&Probe) -> Step) -> Step {
+        let body = |probe: &Probe| {
+            let exchange = |call: &&Call| Exchange {
+                request: call.request.to_string(),
+                response: call.reply.to_string(),
+            };
+            body(probe).inspect_err(|_| probe.show_only(evidence.iter().map(exchange)))
+        };
         match self {
-            Self::Legs { session, .. } if self.wants(leg) => session.leg(leg.id, |probe| {
-                body(probe).inspect_err(|_| {
-                    for call in evidence {
-                        probe.record(Exchange {
-                            request: call.request.to_string(),
-                            response: call.reply.to_string(),
-                        });
-                    }
-                })
-            }),
+            Self::Legs { session, .. } if self.wants(leg) => session.leg(leg.id, body),
             Self::Legs { .. } => {}
             Self::Walk { probe, blocked } => match body(probe) {
                 Err(failure @ Stop::Failed { .. }) => {

@@ -141,6 +141,15 @@ impl Agent<'_> {
         Ok((list, workflows))
     }
 
+    /// For a walk, whose failure must come at the step that caused it if it is to be replayed.
+    pub fn judge_strays_now(&mut self) -> Step {
+        if self.strays.management_workflows.is_empty() {
+            self.strays.suspects.clear();
+        }
+        self.count_strays()?;
+        self.judge_strays()
+    }
+
     pub(super) fn judge_strays(&self) -> Step {
         let Strays {
             culprits,

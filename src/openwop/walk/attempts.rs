@@ -163,18 +163,34 @@ impl Walker<'_> {
             && attempt.to_state.is_none_or(|to| to == State::Active);
         transition.channel = match attempt.channel {
             None => activates.then(|| STABLE.to_owned()),
+            Some(Channel::Either) => activates.then(|| self.channel_in_turn().to_owned()),
             Some(Channel::Stable) => Some(STABLE.to_owned()),
             Some(Channel::Side) => Some(agent.side_channel()?.to_owned()),
             Some(Channel::Unadvertised) => Some("no-such-channel".to_owned()),
         };
         // What a share means for a version that is alone on its channel is open.
-        if activates && attempt.channel == Some(Channel::Side) {
+        if activates && transition.channel.as_deref() != Some(STABLE) {
             transition.share = None;
         }
         if attempt.race && attempt.transition == Verb::Promote {
             transition.to_state = transition.to_state.or(next);
         }
         Some(transition)
+    }
+
+    /// The first release goes to `stable`, since it may be the only one.
+    fn channel_in_turn(&self) -> &str {
+        let activations = self
+            .agent
+            .applied
+            .iter()
+            .filter(|applied| applied.activates());
+        let (stable, side): (Vec<_>, Vec<_>) =
+            activations.partition(|applied| applied.request.channel.as_deref() == Some(STABLE));
+        self.agent
+            .side_channel()
+            .filter(|_| 2 * side.len() < stable.len())
+            .unwrap_or(STABLE)
     }
 
     /// Whether a transition that the host may accept leaves it in a state that the contract describes,

@@ -78,6 +78,7 @@ impl Walker<'_> {
             self.agent.api.probe.begin_step()?;
             self.steps_left = moves.len() - index - 1;
             self.take(step)?;
+            self.agent.judge_strays_now()?;
         }
         self.wind_down()?;
         self.agent.audit()

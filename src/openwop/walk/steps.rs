@@ -105,6 +105,8 @@ pub enum Channel {
     Stable,
     /// An advertised channel that no run is bound to.
     Side,
+    /// Names a channel only on the step into `active`, and sends one release in three to the side.
+    Either,
     Unadvertised,
 }
 
@@ -186,13 +188,11 @@ fn rarely<T: std::fmt::Debug>(
 
 /// The requests that move a version. Drafts are scarce, so the ones that spend them are rare.
 fn progress() -> impl Strategy<Value = Attempt> {
-    let advance = (rarely(0.35, Just(Channel::Side)), rarely(0.5, share())).prop_map(
-        |(channel, canary_percent)| Attempt {
-            channel,
-            canary_percent,
-            ..Attempt::plain(Role::Candidate, Verb::Promote)
-        },
-    );
+    let advance = rarely(0.5, share()).prop_map(|canary_percent| Attempt {
+        channel: Some(Channel::Either),
+        canary_percent,
+        ..Attempt::plain(Role::Candidate, Verb::Promote)
+    });
     let adjust = share().prop_map(|share| Attempt {
         canary_percent: Some(share),
         ..Attempt::plain(Role::Stable, Verb::AdjustCanary)
