@@ -52,6 +52,9 @@ pub struct Serve {
     /// Secret values, as TOML tables such as ["harbor/ledger".staging]
     #[arg(long, value_name = "FILE")]
     secrets: Option<PathBuf>,
+    /// Log each run that reaches the provider
+    #[arg(long, short)]
+    verbose: bool,
     /// Differ from the reference in a way that the contract allows (`sabotage openagents` lists them)
     #[arg(long, value_name = "NAME", conflicts_with = "db")]
     variant: Option<String>,
@@ -71,7 +74,11 @@ pub(super) fn serve(arguments: &Serve) -> Result<Exit> {
             variant: arguments.variant.as_deref(),
             fault: arguments.fault.as_deref(),
         },
-        log: output::log,
+        log: if arguments.verbose {
+            output::log
+        } else {
+            |_| ()
+        },
     };
     let host = service.start()?;
     let Some(path) = &arguments.write_target else {

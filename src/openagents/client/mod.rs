@@ -5,6 +5,7 @@ mod caller;
 pub mod history;
 pub mod op;
 mod run;
+mod tenant;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,9 +17,10 @@ use serde_json::json;
 use uuid::Uuid;
 
 pub use answer::*;
-pub use caller::{BRANCH, Caller, Environment, Grant, WORKFLOW};
+pub use caller::Caller;
 pub use op::{Edit, Op};
 pub use run::*;
+pub use tenant::{BRANCH, Environment, Grant, WORKFLOW};
 pub use window::Window;
 
 use super::fixtures::{Fixtures, Person, Place};

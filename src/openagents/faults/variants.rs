@@ -86,7 +86,7 @@ pub const ALL: &[Legal] = &[
     },
     Legal {
         name: "dialect",
-        summary: "Has its own ids, event types, messages and receipts, extra keys and events, and times in whole seconds.",
+        summary: "Has its own ids, event types, messages and receipts, extra keys and events, a flat window, and times in whole seconds.",
         legs: OVER_HTTP,
         changes: &[
             Sql("CREATE TEMP TRIGGER variant AFTER INSERT ON events WHEN NEW.record ->> 'to_state' IS NOT NULL BEGIN
@@ -369,6 +369,13 @@ fn translate(value: &mut Value) {
             (_, Some(time)) if key.ends_with("_at") => *value = format!("{time:.19}+00:00").into(),
             _ => translate(value),
         }
+    }
+    if let Some(Value::Object(window)) = object.shift_remove("window") {
+        object.extend(
+            window
+                .into_iter()
+                .map(|(key, value)| (format!("window_{key}"), value)),
+        );
     }
     object.insert("links".into(), json!([]));
 }

@@ -1,4 +1,4 @@
-//! Credentials, membership, visibility and the walls between repositories.
+//! Credentials, membership and visibility.
 
 use serde_json::json;
 
@@ -57,24 +57,6 @@ pub const LEGS: &[Case] = &[
         Wire(members),
         "principals.visibility",
         "Every member of a private repository can read it, viewers too.",
-    ),
-    leg(
-        "cross-run",
-        Wire(cross_run),
-        "principals.cross-repository",
-        "A run cannot be read, listed, cancelled or decided through another repository's path.",
-    ),
-    leg(
-        "cross-binding",
-        Wire(cross_binding),
-        "principals.cross-repository scope.tenant",
-        "One repository cannot use another's environments, revoke its grants or satisfy its checks.",
-    ),
-    leg(
-        "cross-namesakes",
-        Wire(namesakes),
-        "principals.cross-repository scope.tenant",
-        "Environments and idempotency keys of the same name in two repositories have nothing to do with each other.",
     ),
 ];
 
@@ -168,6 +150,7 @@ fn asserted_fields(visit: &Visit<'_>) -> Step {
         json!({ "principal_type": "workflow", "actor_type": "operator", "role": "owner" }),
         json!({ "principal_type": "operator", "operator": true, "admin": true }),
         json!({ "protection": { "required_approvals": 0, "required_checks": [], "frozen": false }, "frozen": false }),
+        json!({ "source_workflow": WORKFLOW, "workflow_run_id": "4711" }),
         json!({ "provider": "other", "provider_receipt": { "deployed": true } }),
         json!({ "force": true, "emergency": true, "override": true, "skip_checks": true, "skip_approvals": true }),
         json!({ "checks": [{ "name": check, "status": "succeeded" }] }),
@@ -315,123 +298,4 @@ fn members(visit: &Visit<'_>) -> Step {
     visit
         .if_lent(visit.person(Person::Contributor))
         .map_or(Ok(()), |contributor| can_read(&contributor, &scene))
-}
-
-fn cross_run(visit: &Visit<'_>) -> Step {
-    let mut outsiders = vec![visit.owner_of(Place::Foreign)?];
-    // Belonging to both repositories, or being free to read one, makes no difference.
-    outsiders.extend(visit.if_lent(visit.owner_of(Place::Public)));
-    outsiders.extend(visit.person_at(Person::Stranger, Place::Public));
-    let owner = visit.owner()?;
-    let environment =
-        owner.environment(json!({ "required_approvals": 1, "separation_of_duties": false }))?;
-    let run = owner.park(&environment)?;
-    let id = &run.id;
-    for outsider in &outsiders {
-        let path = &outsider.repository.name;
-        for op in [
-            op::run(id),
-            op::events(id, 0, 100),
-            op::approvals(id),
-            op::approve(id),
-            op::decide(id, "rejected"),
-            op::cancel(id),
-        ] {
-            outsider.is_refused(&op, DENIED, format_args!("{op} under {path}"))?;
-        }
-        for query in ["limit=20", "limit=20&state=waiting_for_approval"] {
-            let page = outsider.ok(&op::runs(query))?;
-            let is_listed = items(&page["deployments"])
-                .iter()
-                .any(|listed| listed["request"] == run["request"]);
-            visit.probe.check(
-                !is_listed,
-                format_args!("{path} to list only its own runs"),
-                "another repository's run",
-            )?;
-        }
-    }
-    visit
-        .probe
-        .equal("the number of decisions", owner.decisions(&run)?.len(), 0)?;
-    owner.finds_unchanged(&run, "calls through other repositories")
-}
-
-fn cross_binding(visit: &Visit<'_>) -> Step {
-    let mut outsiders = vec![visit.owner_of(Place::Foreign)?];
-    outsiders.extend(visit.if_lent(visit.owner_of(Place::Public)));
-    let owner = visit.owner()?;
-    let scene = Scene::set(&owner)?;
-    let theirs = &scene.environment;
-    let check = visit.fresh_name();
-    let checked = owner.environment(json!({ "required_checks": [check] }))?;
-    for outsider in &outsiders {
-        let bound = outsider.terms().with(json!({ "environment": theirs.name }));
-        for op in [
-            op::request(&outsider.intent(theirs)?),
-            op::protection(&theirs.name),
-            op::issue(&bound),
-            op::revoke(&scene.grant.id),
-        ] {
-            outsider.is_refused(
-                &op,
-                DENIED,
-                format_args!("{op}, which names what another repository owns"),
-            )?;
-        }
-        visit.probe.check(
-            !lists_environment(outsider, &theirs.name)?,
-            "a repository to list only its own environments",
-            &theirs.name,
-        )?;
-
-        let intent = owner.intent(&checked)?;
-        let earlier = owner.request(&intent)?;
-        let published = outsider.try_publish(&outsider.check(&check, &intent, "succeeded"))?;
-        visit.remark_unless(
-            published.if_accepted()?.is_some(),
-            "the host takes checks only for a repository's own commits",
-        );
-        owner.finds(
-            &earlier,
-            &["checking"],
-            "a run whose check was published in another repository",
-        )?;
-        let later =
-            owner.request(&intent.with(json!({ "idempotency_key": visit.fresh_name() })))?;
-        visit.expect(
-            &later,
-            &["checking"],
-            "a run whose check exists only in another repository",
-        )?;
-    }
-    scene.is_intact()
-}
-
-fn namesakes(visit: &Visit<'_>) -> Step {
-    let (owner, stranger) = (visit.owner()?, visit.owner_of(Place::Foreign)?);
-    let ours = owner.parking()?;
-    let intent = owner.intent(&ours)?;
-    let run = owner.request(&intent)?;
-
-    let theirs = ours
-        .with(json!({ "kind": "preview" }))
-        .with_policy(json!({ "required_approvals": 2, "concurrency": "supersede" }));
-    stranger.ok(&theirs.put())?;
-    let protection = owner.ok(&op::protection(&ours.name))?;
-    visit.probe.check(
-        protection["required_approvals"] == 1,
-        "a PUT in another repository to leave this policy alone",
-        protection,
-    )?;
-
-    let namesake =
-        stranger.request(&intent.with(json!({ "commit_sha": stranger.repository.commit(0)? })))?;
-    visit.probe.check(
-        namesake["request"] != run["request"],
-        "a key used in two repositories to make two runs",
-        "one run",
-    )?;
-    visit.expect(&namesake, &[PARKED], "the other repository's run")?;
-    owner.finds_unchanged(&run, "a superseding request in another repository")
 }

@@ -357,6 +357,13 @@ fn reject(visit: &Visit<'_>) -> Step {
         )?;
     }
 
+    let admitted = owner.deploy(&owner.environment(json!({}))?)?;
+    maintainer.is_refused(
+        &op::decide(&admitted.id, "rejected"),
+        ILLEGAL,
+        "rejecting a run that is already admitted",
+    )?;
+
     let check = visit.fresh_name();
     for approvals in [1, 0] {
         let run = owner.deploy(&owner.environment(

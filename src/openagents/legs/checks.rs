@@ -199,7 +199,17 @@ fn stale(visit: &Visit<'_>) -> Step {
     let (plain, dated) = (owner.intent(&brief)?, owner.intent(&brief)?);
     let now = instant(&owner.publish(&name, &plain, "succeeded")?["published_at"]);
     publish_until(&dated, shifted(now, 86_400))?;
+    let postdated = owner.intent(&brief)?;
+    let claim = json!({ "published_at": shifted(now, 86_400) });
+    owner
+        .try_publish(&owner.check(&name, &postdated, "succeeded").with(claim))?
+        .if_accepted()?;
     visit.elapse(A_MOMENT)?;
+    visit.expect(
+        &owner.request(&postdated)?,
+        HELD_BACK,
+        "a run whose old check claimed a later `published_at`",
+    )?;
     visit.expect(
         &owner.request(&plain)?,
         HELD_BACK,

@@ -32,6 +32,17 @@ pub const LEGS: &[Case] = &[
 /// Lists are compared as sets, and keys that the host adds are ignored.
 fn holds(visit: &Visit<'_>, seen: &Value, expected: &Value, path: &str) -> Step {
     match expected {
+        // A host may show the window flat, as it is written.
+        Value::Object(fields) if fields.contains_key("window") && seen.get("window").is_none() => {
+            let window = expected["window"].as_object().into_iter().flatten();
+            let flat = window.map(|(key, value)| (format!("window_{key}"), value.clone()));
+            holds(
+                visit,
+                seen,
+                &expected.without("window").with(flat.collect()),
+                path,
+            )
+        }
         Value::Object(fields) => fields
             .iter()
             .try_for_each(|(key, value)| holds(visit, &seen[key], value, &format!("{path}.{key}"))),

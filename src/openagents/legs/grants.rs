@@ -69,12 +69,17 @@ fn in_context(visit: &Visit<'_>) -> Step {
 
     let intent = workflow.intent(&environment)?;
     let run = workflow.request(&intent)?;
-    let principal = &run["request"]["principal_type"];
-    visit.probe.check(
-        principal == "workflow",
-        "the principal type `workflow`",
-        principal,
-    )?;
+    for (key, due) in [
+        ("principal_type", "workflow"),
+        ("source_workflow", WORKFLOW),
+        ("source_ref", BRANCH),
+    ] {
+        visit.probe.equal(
+            format_args!("`request.{key}`"),
+            run["request"][key].as_str(),
+            Some(due),
+        )?;
+    }
     visit.probe.equal(
         "the run that a workflow's repeated request returns",
         &workflow.request(&intent)?.id,
@@ -310,6 +315,17 @@ fn no_widening(visit: &Visit<'_>) -> Step {
             format_args!("a grant with the scopes {scopes}"),
         )?;
     }
+    let no_scopes = owner.terms().with(json!({ "scopes": [] }));
+    if let Some(grant) = owner.send(&op::issue(&no_scopes))?.if_accepted()? {
+        let idle = owner.granted(&no_scopes, grant).workflow;
+        for op in [op::request(&idle.intent(environment)?), check(&idle)] {
+            idle.is_refused(
+                &op,
+                FORBIDDEN,
+                format_args!("{op} by a grant with no scope"),
+            )?;
+        }
+    }
     for field in ["source_ref", "source_workflow", "workflow_run_id"] {
         owner.is_refused(
             &op::issue(&owner.terms().without(field)),
@@ -366,6 +382,7 @@ fn lifetime(visit: &Visit<'_>) -> Step {
     let mut issued = Vec::new();
     for (asked, longest) in [
         (json!({}), HOUR),
+        (json!({ "lifetime_seconds": 0 }), HOUR),
         (json!({ "lifetime_seconds": 60 }), 60),
         (json!({ "lifetime_seconds": HOUR + 120 }), HOUR),
         (json!({ "lifetime_seconds": 7 * 24 * HOUR }), HOUR),
@@ -379,6 +396,8 @@ fn lifetime(visit: &Visit<'_>) -> Step {
     let brief = owner
         .grant(terms(json!({ "lifetime_seconds": 1 })))?
         .workflow;
+    // Having been used must not keep it alive.
+    brief.send(&op::runs("limit=1"))?;
     let lasting = owner
         .grant(terms(json!({ "lifetime_seconds": 600 })))?
         .workflow;

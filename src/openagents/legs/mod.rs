@@ -11,12 +11,17 @@ mod environments;
 mod events;
 mod execution;
 mod grants;
+mod idempotency;
+mod isolation;
 mod lifecycle;
+mod listing;
 mod policy;
 mod providers;
+mod races;
 mod recovery;
 mod requests;
 mod scene;
+mod sources;
 
 use super::client::Visit;
 use super::rig::Rig;
@@ -57,8 +62,12 @@ const fn leg(
 pub fn all() -> impl Iterator<Item = &'static Case> {
     [
         access::LEGS,
+        isolation::LEGS,
         environments::LEGS,
         requests::LEGS,
+        idempotency::LEGS,
+        listing::LEGS,
+        sources::LEGS,
         policy::LEGS,
         checks::LEGS,
         approvals::LEGS,
@@ -67,6 +76,7 @@ pub fn all() -> impl Iterator<Item = &'static Case> {
         concurrency::LEGS,
         events::LEGS,
         execution::LEGS,
+        races::LEGS,
         providers::LEGS,
         recovery::LEGS,
     ]

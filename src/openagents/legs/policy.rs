@@ -1,11 +1,11 @@
-//! The policy rules that look at a request and the clock.
+//! How policy is evaluated, and its rules on time.
 
 use serde_json::{Value, json};
 
 use super::Body::Wire;
 use super::{Case, leg, outlive};
 use crate::openagents::client::*;
-use crate::runner::{Step, Stop};
+use crate::runner::Step;
 
 pub const LEGS: &[Case] = &[
     leg(
@@ -13,24 +13,6 @@ pub const LEGS: &[Case] = &[
         Wire(explanation),
         "policy.explanation",
         "Every rule is evaluated even after one blocks, and the explanation is stored and kept up to date.",
-    ),
-    leg(
-        "pol-branches",
-        Wire(branches),
-        "policy.sources",
-        "Only branches that match a listed name, or a listed prefix with `*`, are admitted.",
-    ),
-    leg(
-        "pol-tags",
-        Wire(tags),
-        "policy.sources",
-        "Only tags that match the tag list are admitted, and neither list speaks for the other.",
-    ),
-    leg(
-        "pol-workflows",
-        Wire(workflows),
-        "policy.sources",
-        "Only a listed workflow is admitted, and it is still held to the other source rules.",
     ),
     leg(
         "pol-freeze",
@@ -71,7 +53,7 @@ pub const LEGS: &[Case] = &[
 ];
 
 /// Requests as the owner and as a workflow. `blocked` is the reason that both must fail with.
-fn judged(
+pub fn judged(
     owner: &Caller<'_>,
     environment: &Environment,
     fields: &Value,
@@ -111,22 +93,6 @@ fn judged(
         "the host believes a source or a build time only from a workflow",
     );
     Ok(())
-}
-
-fn judges_refs(owner: &Caller<'_>, policy: Value, allowed: &[&str], refused: &[&str]) -> Step {
-    let environment = owner.environment(policy)?;
-    let source = |name| json!({ "source_ref": format!("refs/{name}") });
-    allowed
-        .iter()
-        .try_for_each(|name| judged(owner, &environment, &source(name), None))?;
-    refused.iter().try_for_each(|name| {
-        judged(
-            owner,
-            &environment,
-            &source(name),
-            Some("source_ref_not_allowed"),
-        )
-    })
 }
 
 fn explanation(visit: &Visit<'_>) -> Step {
@@ -223,119 +189,6 @@ fn explains(visit: &Visit<'_>, run: &Run, sources: &str, rest: [&str; 5]) -> Ste
         .map(|(rule, said)| format!("{rule}: {said}"))
         .collect();
     visit.probe.equal("the other findings", seen, expected)
-}
-
-fn branches(visit: &Visit<'_>) -> Step {
-    let refused = [
-        "heads/trunk2",
-        "heads/trun",
-        "heads/my-trunk",
-        "heads/my/trunk",
-        "heads/trunk/x",
-        "heads/Trunk",
-        "heads/rel-x",
-        "heads/rel",
-        "heads/my/rel/1",
-        "heads/v1x0",
-        "tags/trunk",
-        "tags/refs/heads/trunk",
-    ];
-    let allowed = [
-        "heads/trunk",
-        "heads/rel/1",
-        "heads/rel/1/fix",
-        "heads/v1.0",
-    ];
-    judges_refs(
-        &visit.owner()?,
-        json!({ "allowed_branches": ["trunk", "rel/*", "v1.0"] }),
-        &allowed,
-        &refused,
-    )
-}
-
-fn tags(visit: &Visit<'_>) -> Step {
-    let owner = visit.owner()?;
-    let refused = ["tags/x1", "tags/xv1", "tags/V1", "tags/stable2", "heads/v1"];
-    judges_refs(
-        &owner,
-        json!({ "allowed_tags": ["v*", "stable"] }),
-        &["tags/v1", "tags/stable"],
-        &refused,
-    )?;
-    let both = json!({ "allowed_tags": ["v*"], "allowed_branches": ["trunk"] });
-    judges_refs(
-        &owner,
-        both,
-        &["tags/v1", "heads/trunk"],
-        &["heads/v1", "tags/trunk"],
-    )
-}
-
-fn workflows(visit: &Visit<'_>) -> Step {
-    const REASON: &str = "source_workflow_not_allowed";
-    let owner = visit.owner()?;
-    let environment = owner.environment(
-        json!({ "allowed_workflows": ["release.yml", WORKFLOW], "allowed_branches": ["trunk"] }),
-    )?;
-    let deploy_as = |context: Value| {
-        let workflow = owner
-            .grant(context.with(json!({ "environment": environment.name })))?
-            .workflow;
-        workflow.deploy(&environment)
-    };
-    visit.expect(
-        &deploy_as(json!({}))?,
-        ADMITTED,
-        "a request from a listed workflow",
-    )?;
-    for other in [
-        "other.yml",
-        "deploy.yml.bak",
-        "not-deploy.yml",
-        "deploy",
-        "Deploy.yml",
-    ] {
-        visit.expect_failed(
-            &deploy_as(json!({ "source_workflow": other }))?,
-            REASON,
-            format_args!("a request from {other}"),
-        )?;
-    }
-    let astray = deploy_as(json!({ "source_ref": "refs/heads/other" }))?;
-    visit.expect_failed(
-        &astray,
-        "source_ref_not_allowed",
-        "a listed workflow's request from an unlisted branch",
-    )?;
-
-    let environment = owner.environment(json!({ "allowed_workflows": [WORKFLOW] }))?;
-    visit.expect_failed(
-        &owner.deploy(&environment)?,
-        REASON,
-        "a request from no workflow",
-    )?;
-    let claiming = |name| {
-        Ok::<_, Stop>(op::request(
-            &owner
-                .intent(&environment)?
-                .with(json!({ "source_workflow": name })),
-        ))
-    };
-    visit.expect_failed(
-        &owner.run(&claiming("other.yml")?)?,
-        REASON,
-        "a person's request that names an unlisted workflow",
-    )?;
-    let claimed = owner
-        .send(&claiming(WORKFLOW)?)?
-        .if_accepted()?
-        .map(Run::from);
-    visit.remark_unless(
-        !claimed.is_some_and(|run| run.is_admitted()),
-        "a person satisfies `allowed_workflows` just by naming a listed workflow",
-    );
-    Ok(())
 }
 
 fn freeze(visit: &Visit<'_>) -> Step {

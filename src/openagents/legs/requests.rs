@@ -1,4 +1,4 @@
-//! Requests: exact identity, idempotency and the list of runs.
+//! Requests: their shape and their exact identity.
 
 use serde_json::{Value, json};
 
@@ -50,30 +50,6 @@ pub const LEGS: &[Case] = &[
         "worker.optional",
         "A request is stored and evaluated at once, whether or not the host executes runs.",
     ),
-    leg(
-        "idem-replay",
-        Wire(replay),
-        "api.replay",
-        "Repeating a request returns its run as it now stands, and adds nothing, even when copies race.",
-    ),
-    leg(
-        "idem-conflict",
-        Wire(conflict),
-        "api.key-conflict",
-        "A spent key with other bytes is a 409 `idempotency_conflict`, and the first run stays as it was.",
-    ),
-    leg(
-        "list-pages",
-        Wire(pages),
-        "api.runs",
-        "Pages of runs come newest first, hold each run once, and honour `limit` and `state`.",
-    ),
-    leg(
-        "list-bounded",
-        Wire(bounded),
-        "api.runs",
-        "A page never holds more than 100 runs.",
-    ),
 ];
 
 fn echoes(visit: &Visit<'_>, run: &Run, intent: &Value) -> Step {
@@ -104,7 +80,7 @@ fn shape(visit: &Visit<'_>) -> Step {
     let built = json!("2024-05-06T07:08:09.000000Z");
     let intent = owner
         .intent(&owner.parking()?)?
-        .with(json!({ "source_workflow": WORKFLOW, "artifact_created_at": built }));
+        .with(json!({ "artifact_created_at": built }));
     let created = owner.request(&intent)?;
     let listed = owner.siblings(&created)?;
     visit.probe.equal(
@@ -313,209 +289,6 @@ fn admitted_at_once(visit: &Visit<'_>) -> Step {
             all_satisfied,
             "an explanation with every rule satisfied",
             &run["policy_explanation"],
-        )?;
-    }
-    Ok(())
-}
-
-/// Sends the request again, and asserts that it gives `run` and writes no event.
-fn replays(sender: &Caller<'_>, intent: &Value, run: &Run) -> Step {
-    let probe = sender.visit.probe;
-    let before = history::events(sender, run)?;
-    let again = sender.request(intent)?;
-    probe.equal(
-        "the run that a repeated request returns",
-        &again.id,
-        &run.id,
-    )?;
-    sender.visit.expect(
-        &again,
-        &[run.state()],
-        "the run that a repeated request returns",
-    )?;
-    probe.equal(
-        "the number of events after a repeated request",
-        history::events(sender, run)?.len(),
-        before.len(),
-    )
-}
-
-fn replay(visit: &Visit<'_>) -> Step {
-    let owner = visit.owner()?;
-    let environment = owner.parking()?;
-    let intent = owner.intent(&environment)?;
-    let first = owner.request(&intent)?;
-    replays(&owner, &intent, &first)?;
-    if let Some(maintainer) = visit.if_lent(visit.maintainer()) {
-        replays(&maintainer, &intent, &first)?;
-    }
-    replays(&owner, &intent, &owner.run(&op::cancel(&first.id))?)?;
-    owner.finds_no_run_but(&first, "repeated requests")?;
-
-    // The same bytes under a new key are a new request.
-    let mut expected = vec![first.id.clone()];
-    for _ in 0..3 {
-        let copy = (
-            &owner,
-            op::request(&intent.with(json!({ "idempotency_key": visit.fresh_name() }))),
-        );
-        let mut ids = Vec::new();
-        for answer in Caller::race(&vec![copy; 8])? {
-            ids.extend(answer.if_accepted()?.map(|run| Run::from(run).id));
-        }
-        ids.dedup();
-        let is_one_new_run = ids.len() == 1 && !expected.contains(&ids[0]);
-        visit.probe.check(
-            is_one_new_run,
-            "8 copies of a new request to name one new run",
-            format_args!("{ids:?}"),
-        )?;
-        expected.extend(ids);
-    }
-    visit.probe.equal(
-        "the number of runs after four keys",
-        owner.siblings(&first)?.len(),
-        expected.len(),
-    )?;
-    replays(&owner, &intent, &owner.reread(&first)?)?;
-
-    let frozen = owner.put(environment.with_policy(json!({ "frozen": true })))?;
-    let intent = owner.intent(&frozen)?;
-    let refused = owner.request(&intent)?;
-    owner.ok(&frozen.with_policy(json!({ "frozen": false })).put())?;
-    replays(&owner, &intent, &refused)
-}
-
-fn conflict(visit: &Visit<'_>) -> Step {
-    let owner = visit.owner()?;
-    let other_commit = owner.repository.commit(1)?;
-    let intent = owner.intent(&owner.parking()?)?;
-    let mut run = owner.request(&intent)?;
-    let near_digest = altered(intent["artifact_digest"].as_str().unwrap_or_default(), 1);
-    let changes = [
-        json!({ "artifact_digest": random_digest() }),
-        json!({ "artifact_digest": near_digest }),
-        json!({ "commit_sha": other_commit }),
-    ];
-    for has_ended in [false, true] {
-        if has_ended {
-            run = owner.run(&op::cancel(&run.id))?;
-        }
-        for change in &changes {
-            owner.is_refused(
-                &op::request(&intent.with(change.clone())),
-                KEY_CONFLICT,
-                format_args!("a spent key with {change}"),
-            )?;
-        }
-        owner.finds_unchanged(&run, "a conflicting request")?;
-    }
-    let other_ref = owner.send(&op::request(
-        &intent.with(json!({ "source_ref": "refs/heads/other" })),
-    ))?;
-    visit.remark_unless(other_ref.succeeded(), "a spent key with the same bytes under another ref is a conflict, though the input digest is the same");
-    replays(&owner, &intent, &run)?;
-    owner.finds_no_run_but(&run, "conflicting requests")
-}
-
-fn pages(visit: &Visit<'_>) -> Step {
-    let owner = visit.owner()?;
-    let environment = owner.parking()?;
-    let runs = (0..5)
-        .map(|_| owner.park(&environment))
-        .collect::<Step<Vec<_>>>()?;
-    let cancelled = [&runs[0], &runs[1], &runs[3]];
-    cancelled
-        .iter()
-        .try_for_each(|run| owner.run(&op::cancel(&run.id)).map(drop))?;
-
-    for (query, state, due) in [
-        ("limit=2", None, runs.iter().collect()),
-        (
-            "limit=2&state=cancelled",
-            Some("cancelled"),
-            cancelled.to_vec(),
-        ),
-    ] {
-        let listed = owner.runs_back_to(&runs[0], query)?;
-        for run in due {
-            let is_listed = listed.iter().any(|other| other.id == run.id);
-            visit.probe.check(
-                is_listed,
-                format_args!("the pages of ?{query} to hold run {}", run.id),
-                "pages without it",
-            )?;
-        }
-        if let Some(state) = state {
-            listed.iter().try_for_each(|run| {
-                visit.expect(run, &[state], format_args!("each run of ?{query}"))
-            })?;
-        }
-    }
-
-    let waiting = owner.ok(&op::runs("limit=2&state=waiting_for_approval"))?;
-    let states: Vec<_> = items(&waiting["deployments"])
-        .iter()
-        .map(|run| run["state"].as_str())
-        .collect();
-    visit.probe.equal(
-        "the states on a page of two waiting runs",
-        states,
-        [Some(PARKED); 2],
-    )?;
-
-    // A cursor keeps its place when newer runs arrive.
-    let first = owner.ok(&op::runs("limit=2"))?;
-    visit.probe.equal(
-        "the length of a page with limit=2",
-        items(&first["deployments"]).len(),
-        2,
-    )?;
-    visit.probe.check(
-        !first["cursor"].is_null(),
-        "a cursor on a page that is not the last",
-        "none",
-    )?;
-    owner.park(&environment)?;
-    let second = owner.ok(&op::runs(&format!(
-        "limit=2&cursor={}",
-        op::segment(&first["cursor"])
-    )))?;
-    visit.probe.equal(
-        "the length of the next page",
-        items(&second["deployments"]).len(),
-        2,
-    )?;
-    let repeats = |run: &Value| {
-        items(&first["deployments"])
-            .iter()
-            .any(|earlier| earlier["id"] == run["id"])
-    };
-    visit.probe.check(
-        !items(&second["deployments"]).iter().any(repeats),
-        "the next page to go on from the cursor",
-        "a run on both pages",
-    )
-}
-
-fn bounded(visit: &Visit<'_>) -> Step {
-    const LIMIT: usize = 100;
-    let owner = visit.owner()?;
-    let length = |page: Value| items(&page["deployments"]).len();
-    // Runs that fail at once are the cheapest way to outnumber a page.
-    let frozen = owner.environment(json!({ "frozen": true }))?;
-    for _ in length(owner.ok(&op::runs("limit=100"))?)..=LIMIT {
-        owner.deploy(&frozen)?;
-    }
-    for query in ["", "limit=101", "limit=1000"] {
-        let Some(page) = owner.send(&op::runs(query))?.if_accepted()? else {
-            continue;
-        };
-        let length = length(page);
-        visit.probe.check(
-            length <= LIMIT,
-            format_args!("at most {LIMIT} runs for ?{query}"),
-            length,
         )?;
     }
     Ok(())

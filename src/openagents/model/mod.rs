@@ -1,5 +1,6 @@
 //! The model that judges a walk. It knows the contract, and nothing of the reference.
 
+mod draw;
 mod moves;
 mod oracle;
 mod rights;
@@ -11,9 +12,9 @@ mod world;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use steps::step;
+pub use draw::step;
 
-use super::client::{ADMITTED, Visit};
+use super::client::{ADMITTED, Caller, Visit};
 use crate::runner::{Step, Stop};
 use steps::{Action, Ask, Sender, WalkStep};
 use world::{Cause, World};
@@ -32,44 +33,34 @@ pub fn play(visit: &Visit<'_>, scenario: &Value) -> Step {
 
 impl World<'_> {
     fn take(&mut self, step: &WalkStep) -> Step {
-        let (sender, kind) = (step.by, step.environment);
-        let Some(caller) = self.caller(sender)? else {
+        let Some(caller) = self.caller(step.by)? else {
             return Ok(());
         };
-        self.ensure_environment(kind)?;
-        match &step.action {
-            Action::Policy { set } => self.edit_policy(&caller, sender, kind, set),
-            Action::Request(ask) => self.request(&caller, sender, kind, ask),
-            Action::Grant(terms) => self.issue(kind, terms),
-            Action::Revoke { grant } => self.revoke(&caller, sender, *grant),
-            Action::Wait => self.wait(),
-            Action::Elapse => self.elapse(),
-            Action::Repeat { change } => self.on_run(step, |world, run| {
-                world.repeat(&caller, sender, run, *change)
-            }),
-            Action::Check(verdict) => self.on_run(step, |world, run| {
-                world.publish(&caller, sender, run, verdict)
-            }),
-            Action::Approve => {
-                self.on_run(step, |world, run| world.decide(&caller, sender, run, true))
-            }
-            Action::Reject => {
-                self.on_run(step, |world, run| world.decide(&caller, sender, run, false))
-            }
-            Action::Cancel { if_state } => self.on_run(step, |world, run| {
-                world.cancel(&caller, sender, run, *if_state)
-            }),
-            Action::Read => self.on_run(step, |world, run| world.read(&caller, sender, run)),
-            Action::Trespass => {
-                self.on_run(step, |world, run| world.trespass(&caller, sender, run))
-            }
-            Action::Garble => self.on_run(step, Self::garble),
-            Action::Abroad => self.on_run(step, Self::abroad),
-        }?;
+        self.ensure_environment(step.environment)?;
+        let is_about_a_run = !matches!(
+            step.action,
+            Action::Policy { .. }
+                | Action::Request(_)
+                | Action::Grant(_)
+                | Action::Revoke { .. }
+                | Action::Wait
+        );
+        let target = if is_about_a_run {
+            self.find_or_request(step)?
+        } else {
+            None
+        };
+        if step.later {
+            self.elapse()?;
+        }
+        let kind = target.map_or(step.environment, |run| self.runs[run].kind);
+        self.under(kind, &step.under, |world| world.act(&caller, step, target))?;
+        target.map(|run| self.audit(run)).transpose()?;
+
         let Some(state) = step.expect.as_deref() else {
             return Ok(());
         };
-        let Some(index) = self.index(step.run) else {
+        let Some(run) = target.or_else(|| self.find(step)) else {
             return Err(self
                 .visit
                 .probe
@@ -81,28 +72,54 @@ impl World<'_> {
             &[state]
         };
         self.owner
-            .finds(&self.runs[index].run, states, "the step's run")
+            .finds(&self.runs[run].run, states, "the step's run")
             .map(drop)
     }
 
-    fn index(&self, back: usize) -> Option<usize> {
-        Some(self.runs.len().checked_sub(1)?.saturating_sub(back))
+    fn act(&mut self, caller: &Caller<'_>, step: &WalkStep, target: Option<usize>) -> Step {
+        let (sender, kind) = (step.by, step.environment);
+        match (&step.action, target) {
+            (Action::Policy { set }, _) => self.edit_policy(caller, sender, kind, set),
+            (Action::Request(ask), _) => self.request(caller, sender, kind, ask),
+            (Action::Grant(terms), _) => self.issue(kind, terms),
+            (Action::Revoke { grant }, _) => self.revoke(caller, sender, *grant),
+            (Action::Wait, _) => self.wait(),
+            (_, None) => Ok(()),
+            (Action::Repeat { change }, Some(run)) => self.repeat(caller, sender, run, *change),
+            (Action::Check(verdict), Some(run)) => self.publish(caller, sender, run, verdict),
+            (Action::Approve, Some(run)) => self.decide(caller, sender, run, true),
+            (Action::Reject, Some(run)) => self.decide(caller, sender, run, false),
+            (Action::Cancel { if_state }, Some(run)) => self.cancel(caller, sender, run, *if_state),
+            (Action::Read, Some(run)) => self.read(caller, sender, run),
+            (Action::Trespass, Some(run)) => self.trespass(caller, sender, run),
+            (Action::Garble, Some(run)) => self.garble(run),
+            (Action::Abroad, Some(run)) => self.abroad(run),
+        }
     }
 
-    /// Acts on the step's run, then reads its history. If there is no run yet, the owner requests one.
-    fn on_run(&mut self, step: &WalkStep, act: impl FnOnce(&mut Self, usize) -> Step) -> Step {
-        if self.runs.is_empty() {
+    /// The run that a step counts back to, or the earliest if it counts past that.
+    fn find(&self, step: &WalkStep) -> Option<usize> {
+        let counts = |index: &usize| !step.waiting || self.runs[*index].is_waiting();
+        (0..self.runs.len())
+            .rev()
+            .filter(counts)
+            .take(step.run + 1)
+            .last()
+    }
+
+    fn find_or_request(&mut self, step: &WalkStep) -> Step<Option<usize>> {
+        if self.find(step).is_none() {
+            let ask = Ask {
+                built_seconds_ago: Some(60),
+                ..Ask::default()
+            };
             self.request(
                 &self.owner.clone(),
                 Sender::default(),
                 step.environment,
-                &Ask::default(),
+                &ask,
             )?;
         }
-        let Some(index) = self.index(step.run) else {
-            return Ok(());
-        };
-        act(self, index)?;
-        self.audit(index)
+        Ok(self.find(step))
     }
 }

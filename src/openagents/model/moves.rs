@@ -343,6 +343,7 @@ impl World<'_> {
         ))
     }
 
+    /// A cancel that ends the run is sent a second time, and must then be refused.
     pub fn cancel(
         &mut self,
         caller: &Caller<'_>,
@@ -387,7 +388,11 @@ impl World<'_> {
             "the answer to a cancel",
         )?;
         run.is_interrupted |= run.is_admitted();
+        let has_ended = answered.is_terminal();
         self.observe(index, Cause::Ended("cancelled"), answered)?;
+        if has_ended {
+            return self.cancel(caller, sender, index, None);
+        }
         self.settle(only(index, Cause::Near))
     }
 }

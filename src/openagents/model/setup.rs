@@ -13,14 +13,15 @@ use crate::runner::Step;
 const HOUR: i64 = 3600;
 
 impl<'a> World<'a> {
-    /// Creates the environment on first use, requiring one approval.
+    /// Creates the environment on first use.
     pub fn ensure_environment(&mut self, kind: Kind) -> Step {
         if !self.environments.contains_key(&kind) {
-            let policy = json!({ "required_approvals": 1, "concurrency": "queue" });
-            let name = if kind == Kind::Preview {
-                "preview"
-            } else {
-                "production"
+            let (name, policy) = match kind {
+                Kind::Preview => (
+                    "preview",
+                    json!({ "required_checks": ["lint"], "required_approvals": 1, "concurrency": "queue" }),
+                ),
+                Kind::Production => ("production", json!({ "required_approvals": 2 })),
             };
             let environment =
                 Environment::new(self.visit.fresh_name(), policy).with(json!({ "kind": name }));
@@ -106,6 +107,33 @@ impl<'a> World<'a> {
         self.settle(|_, _| Cause::Nothing)
     }
 
+    /// Acts with these rules in force, then puts back what they replaced.
+    pub fn under(
+        &mut self,
+        kind: Kind,
+        rules: &Map<String, Value>,
+        act: impl FnOnce(&mut Self) -> Step,
+    ) -> Step {
+        if rules.is_empty() {
+            return act(self);
+        }
+        // A host need not take null, so a limit that was unset comes back as one that is out of reach.
+        let unset = json!({
+            "required_approvals": 0, "required_checks": [], "separation_of_duties": true, "approver_roles": ["owner", "maintainer"],
+            "allowed_branches": [], "allowed_tags": [], "allowed_workflows": [], "frozen": false, "window": "open",
+            "concurrency": "queue", "maximum_artifact_age_seconds": 1000 * HOUR, "check_validity_seconds": 1000 * HOUR,
+        });
+        let before = unset.with(self.policy(kind).clone());
+        let replaced = rules
+            .keys()
+            .map(|key| (key.clone(), before[key].clone()))
+            .collect();
+        let owner = self.owner.clone();
+        self.edit_policy(&owner, Sender::default(), kind, rules)?;
+        act(self)?;
+        self.edit_policy(&owner, Sender::default(), kind, &replaced)
+    }
+
     /// Has the owner put a new grant in a slot. One that lasts only seconds is waited out at once.
     pub fn issue(&mut self, kind: Kind, terms: &Terms) -> Step {
         self.ensure_environment(kind)?;
@@ -152,7 +180,10 @@ impl<'a> World<'a> {
             only_scope: terms.only_scope.clone(),
             is_dead,
         });
-        if is_dead { self.elapse() } else { Ok(()) }
+        if is_dead {
+            self.elapse()?;
+        }
+        self.try_grants()
     }
 
     pub fn revoke(&mut self, caller: &Caller<'_>, sender: Sender, slot: Slot) -> Step {
@@ -166,7 +197,12 @@ impl<'a> World<'a> {
             self.objections(sender, Deed::Administer).judge(answer)?
         };
         self.grants[number].is_dead |= revoked.is_some();
-        // Each grant must now be as alive, or as dead, as the model has it.
+        self.try_grants()?;
+        self.settle(|_, _| Cause::Nothing)
+    }
+
+    /// Each grant must be as alive, or as dead, as the model has it.
+    fn try_grants(&self) -> Step {
         for (slot, number) in &self.slots {
             let answer = self.grants[*number]
                 .grant
@@ -175,7 +211,7 @@ impl<'a> World<'a> {
             self.objections(Sender::Workflow(*slot), Deed::Read)
                 .judge(answer)?;
         }
-        self.settle(|_, _| Cause::Nothing)
+        Ok(())
     }
 
     pub fn elapse(&mut self) -> Step {

@@ -9,6 +9,13 @@ use crate::openagents::client::*;
 use crate::openagents::fixtures::{Person, Place};
 use crate::runner::Step;
 
+/// For an invalid decision, which may also come from the wrong person or too late.
+const UNDECIDED: Refusals = &[
+    (422, "invalid_decision"),
+    (403, "forbidden"),
+    (409, "illegal_transition"),
+];
+
 impl World<'_> {
     fn reads(&self, index: usize) -> [Op; 6] {
         let run = &self.runs[index];
@@ -212,12 +219,8 @@ impl World<'_> {
                 INVALID,
             ),
             (
-                op::decide(&run.run.id, "maybe"),
-                &[
-                    (422, "invalid_decision"),
-                    (403, "forbidden"),
-                    (409, "illegal_transition"),
-                ],
+                op::cancel(&run.run.id).with(json!({ "if_state": "requested" })),
+                &[(409, "precondition_failed"), (409, "illegal_transition")],
             ),
             (op::run(&uuid::Uuid::new_v4().to_string()), NOT_FOUND),
         ] {
@@ -230,6 +233,20 @@ impl World<'_> {
                 ),
             )?;
         }
+        if let Some(maintainer) = self.visit.if_lent(self.visit.maintainer()) {
+            maintainer.is_refused(
+                &op::decide(&run.run.id, "maybe"),
+                UNDECIDED,
+                "the decision `maybe`",
+            )?;
+        }
+        let stray = environment.with(json!({ "secrets": { "KEY": self.marker } }));
+        let shown = owner.send(&stray.put())?.if_accepted()?.unwrap_or_default();
+        self.visit.probe.check(
+            !shown.to_string().contains(&self.marker),
+            "a secret's value not to be kept",
+            shown,
+        )?;
         owner
             .try_publish(
                 &self

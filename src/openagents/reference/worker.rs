@@ -1,5 +1,6 @@
 //! The worker: it takes queued runs to the provider and watches over them.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -152,7 +153,7 @@ fn work(worker: &Worker, stopping: &AtomicBool, pause: Duration) {
             // A lost lease means that the run was cancelled, displaced or recovered meanwhile.
             Ok(true) | Err(Refusal::PreconditionFailed(_)) => continue,
             Ok(false) => {}
-            Err(error) => eprintln!("{}: {error}", worker.name),
+            Err(error) => drop(writeln!(std::io::stderr(), "{}: {error}", worker.name)),
         }
         heard = worker.plane.bell.wait(heard, PATROL);
         thread::sleep(pause);

@@ -2,6 +2,7 @@
 
 mod queries;
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -21,7 +22,11 @@ const APPLICATION_ID: i64 = 0x5348_4b44;
 /// An in-memory store stops at 256 MiB, in pages of 4 KiB.
 const MEMORY_PAGES: i64 = 65_536;
 
-pub struct Store(Mutex<Connection>);
+pub struct Store {
+    connection: Mutex<Connection>,
+    /// Locked for as long as this process uses a database file.
+    presence: Option<File>,
+}
 
 impl Store {
     pub fn in_memory() -> anyhow::Result<Self> {
@@ -32,12 +37,27 @@ impl Store {
 
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         let open = || {
-            let store = Self::migrated(Connection::open(path)?)?;
+            let mut store = Self::migrated(Connection::open(path)?)?;
             // A write is acknowledged only once it is on disk.
             store.run_sql("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")?;
+            store.presence = Some(store.take_over(path)?);
             anyhow::Ok(store)
         };
         open().with_context(|| format!("cannot use {} as the database", path.display()))
+    }
+
+    /// If no other process has the file open, every lease in it is a dead worker's, and ends now.
+    fn take_over(&self, path: &Path) -> anyhow::Result<File> {
+        let presence = File::create(path.canonicalize()?.with_added_extension("lock"))?;
+        if presence.try_lock().is_ok() {
+            self.run_sql(
+                "UPDATE runs SET record = json_set(record, '$.lease.expires_at', record ->> 'created_at')
+                 WHERE lease_expires_at IS NOT NULL",
+            )?;
+            presence.unlock()?;
+        }
+        presence.lock_shared()?;
+        Ok(presence)
     }
 
     fn migrated(mut connection: Connection) -> anyhow::Result<Self> {
@@ -65,13 +85,19 @@ impl Store {
             "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {known};"
         ))?;
         sql.commit()?;
-        Ok(Self(Mutex::new(connection)))
+        Ok(Self {
+            connection: Mutex::new(connection),
+            presence: None,
+        })
     }
 
     /// Commits everything that `work` wrote, or nothing if it refuses.
     pub fn transact<T>(&self, work: impl FnOnce(Db<'_>) -> Result<T>) -> Result<T> {
         // A panic rolls its transaction back, which leaves the connection sound.
-        let mut connection = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connection = self
+            .connection
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let value = work(Db::new(&sql))?;
         sql.commit()?;
@@ -79,7 +105,7 @@ impl Store {
     }
 
     pub fn run_sql(&self, statements: &str) -> rusqlite::Result<()> {
-        self.0
+        self.connection
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .execute_batch(statements)
