@@ -1,6 +1,6 @@
 //! `shakedown deploy`, with `migrate-state` and `replay-state`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::json;
@@ -15,7 +15,7 @@ use crate::workspace::platform::PLATFORMS;
 
 #[derive(Args)]
 #[command(
-    args_conflicts_with_subcommands = true,
+    override_usage = "shakedown deploy [OPTIONS] <--strategy <STRATEGY>|--plan <PLAN>>\n       shakedown deploy <COMMAND>",
     subcommand_negates_reqs = true,
     group = ArgGroup::new("run").required(true),
     after_help = "Without --dry-run this reaches only the mocks of `shakedown serve vendors`, never a real tenant."
@@ -23,6 +23,12 @@ use crate::workspace::platform::PLATFORMS;
 pub struct Arguments {
     #[command(subcommand)]
     state: Option<State>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args, Default, PartialEq)]
+struct Options {
     /// Which statuses to deploy (repeatable). RELEASE also disables and deletes
     #[arg(long, group = "run", ignore_case = true)]
     strategy: Vec<Run>,
@@ -85,7 +91,7 @@ fn platforms() -> PossibleValuesParser {
     PossibleValuesParser::new(PLATFORMS.iter().map(|platform| platform.name))
 }
 
-impl Arguments {
+impl Options {
     fn selection(&self) -> Selection {
         let all = self.all || self.plan == Some(Plan::Full);
         Selection {
@@ -118,11 +124,16 @@ pub(super) fn job(globals: &Globals) -> Result<Job> {
 }
 
 pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> {
+    // Left to clap, this would also refuse a global option in that place.
+    ensure!(
+        arguments.state.is_none() || arguments.options == Options::default(),
+        "a subcommand takes none of the options of `deploy`; its own go after its name"
+    );
     let job = job(globals)?;
     interrupt::catch()?;
     let report = match &arguments.state {
         None => {
-            let selection = arguments.selection();
+            let selection = arguments.options.selection();
             report::deploy(&selection, &(job.seams.deploy)(&job, &selection)?)
         }
         Some(State::MigrateState { dry_run }) => {

@@ -15,7 +15,6 @@ use crate::workspace::objects::{self, ObjectType};
 use crate::workspace::{Workspace, config, locate, shard_folder};
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Arguments {
     #[command(subcommand)]
     live: Option<Live>,

@@ -81,11 +81,12 @@ fn a_dry_run_changes_nothing_and_prints_the_patch_of_a_real_one() {
     let before = previewed.files();
     let preview = run(&mut previewed.shakedown("deploy migrate-state --dry-run"));
     preview.expect(0, "");
+    run(&mut previewed.shakedown("deploy --dry-run migrate-state")).expect(2, "go after its name");
     assert_eq!(previewed.files(), before);
 
     previewed.write(".git/preview", &preview.stdout);
     previewed.git(&["apply", ".git/preview"]);
-    run(&mut migrated.shakedown(MIGRATE)).expect(0, "");
+    run(&mut migrated.shakedown("deploy --json migrate-state")).expect(0, "");
     assert_ne!(migrated.files(), before);
     assert_eq!(previewed.files(), migrated.files());
 }
