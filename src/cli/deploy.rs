@@ -148,10 +148,10 @@ pub(super) fn validate_query(arguments: &Query, globals: &Globals) -> Result<Exi
     let job = job(globals)?;
     query::refuse(&job)?;
     let platform = &arguments.platform;
-    let (verdict, exit) = if job.ok() {
-        ("No rule is refused", Exit::NoVerdict)
+    let (verdict, status, exit) = if job.ok() {
+        ("No rule is refused", "skipped", Exit::NoVerdict)
     } else {
-        ("Rules are refused", Exit::Finding)
+        ("Rules are refused", "failed", Exit::Finding)
     };
     let summary = format!("{verdict}. No query was checked: shakedown sends none to {platform}.");
     deliver(
@@ -159,7 +159,7 @@ pub(super) fn validate_query(arguments: &Query, globals: &Globals) -> Result<Exi
         &report::Report {
             summary,
             details: String::new(),
-            fields: json!({}),
+            fields: json!({"status": status}),
         },
         globals,
     )?;

@@ -38,8 +38,8 @@ pub const FAULTS: &[Alteration] = &[
         "Writes no shard until every rule is deployed.",
         &["deploy.killed"],
         |seams| {
-            static PENDING: Mutex<Vec<(Uuid, String, String, Option<String>)>> =
-                Mutex::new(Vec::new());
+            type Change = (Uuid, String, String, Option<String>);
+            static PENDING: Mutex<Vec<Change>> = Mutex::new(Vec::new());
             seams.record = |_,
                             &Binding {
                                 uuid,
