@@ -74,34 +74,13 @@ fn variable(name: &str) -> Result<Option<String>> {
 }
 
 fn keys() -> Result<Keys> {
-    let key = |name| {
-        let key = variable(name)?;
-        let is_sendable = key
-            .as_ref()
-            .is_none_or(|key| key.bytes().all(|byte| byte.is_ascii_graphic()));
-        ensure!(
-            is_sendable,
-            "{name} holds a space or a character that a bearer key cannot"
-        );
-        Ok(key)
-    };
     let keys = Keys {
-        operator: key(API_KEY)?,
-        low_scope: key(LOW_SCOPE_KEY)?,
-        neighbour: key(TENANT_B_KEY)?,
-        approver: key(APPROVER_KEY)?,
+        operator: variable(API_KEY)?,
+        low_scope: variable(LOW_SCOPE_KEY)?,
+        neighbour: variable(TENANT_B_KEY)?,
+        approver: variable(APPROVER_KEY)?,
     };
-    // With the operator's rights, the requests meant to be refused would be carried out.
-    for (name, other) in [
-        (LOW_SCOPE_KEY, &keys.low_scope),
-        (TENANT_B_KEY, &keys.neighbour),
-    ] {
-        ensure!(
-            other.is_none() || *other != keys.operator,
-            "{name} must differ from {API_KEY}"
-        );
-    }
-    Ok(keys)
+    keys.checked()
 }
 
 #[derive(Args)]

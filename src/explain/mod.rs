@@ -1,5 +1,8 @@
 //! What a diagnostic, a leg or a fault means, drawn from the catalogues.
 
+#[cfg(test)]
+mod pages;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -102,6 +105,25 @@ fn of_suite(suite: &dyn Suite) -> Result<Vec<Topic>> {
             &leg.id,
             format!("{name} leg"),
             &leg.requirement,
+            sections,
+        ));
+    }
+    for clause in &clauses {
+        let citing = legs
+            .iter()
+            .filter(|leg| leg.clauses.iter().any(|id| id == clause.id));
+        let citing: Vec<_> = citing.map(|leg| leg.id.as_str()).collect();
+        let sections = vec![
+            ("Witnessed by", citing.join("\n")),
+            (
+                "Why no leg can witness it",
+                clause.unobservable.unwrap_or_default().into(),
+            ),
+        ];
+        topics.push(Topic::new(
+            &format!("{name}/{}", clause.id),
+            format!("{name} requirement"),
+            clause.statement,
             sections,
         ));
     }

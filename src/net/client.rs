@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::Path;
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -189,9 +189,8 @@ fn config() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
 }
 
 /// TLS on ring, trusting the certificates in `ca_file` or else the public roots.
-pub fn tls(ca_file: Option<&Path>) -> Result<TlsConfig> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let config = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
+fn tls(ca_file: Option<&Path>) -> Result<TlsConfig> {
+    let config = TlsConfig::builder().unversioned_rustls_crypto_provider(super::crypto());
     let Some(path) = ca_file else {
         return Ok(config.build());
     };

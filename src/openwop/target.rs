@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -36,6 +36,31 @@ pub struct Keys {
 }
 
 impl Keys {
+    pub fn checked(self) -> Result<Self> {
+        let named = [
+            (API_KEY, &self.operator),
+            (LOW_SCOPE_KEY, &self.low_scope),
+            (TENANT_B_KEY, &self.neighbour),
+            (APPROVER_KEY, &self.approver),
+        ];
+        for (name, key) in named
+            .into_iter()
+            .filter_map(|(name, key)| Some((name, key.as_ref()?)))
+        {
+            ensure!(
+                key.bytes().all(|byte| byte.is_ascii_graphic()),
+                "{name} holds a space or a character that a bearer key cannot"
+            );
+            // With the operator's rights, the requests meant to be refused would be carried out.
+            let must_differ = [LOW_SCOPE_KEY, TENANT_B_KEY].contains(&name);
+            ensure!(
+                !must_differ || self.operator.as_ref() != Some(key),
+                "{name} must differ from {API_KEY}"
+            );
+        }
+        Ok(self)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &str> {
         [
             &self.operator,

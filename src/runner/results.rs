@@ -6,18 +6,24 @@ use super::{Exchange, Lifecycle};
 
 const REPORT_VERSION: u32 = 1;
 
+/// How a leg ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
+    /// It was checked, and held.
     ExecutedPass,
+    /// It was checked, and is broken.
     ExecutedFail,
+    /// A fact about the target means that it does not bind.
     Inapplicable,
+    /// It binds, but could not be measured.
     Blocked,
+    /// It was not provided for.
     Skipped,
 }
 
 impl Outcome {
-    pub fn word(self) -> &'static str {
+    pub(crate) fn word(self) -> &'static str {
         match self {
             Self::ExecutedPass => "passed",
             Self::ExecutedFail => "failed",

@@ -20,7 +20,6 @@ use serde_json::Value;
 
 use crate::source::Span;
 use crate::yaml::{Node, Tree};
-pub use place::dotted;
 
 /// Makes relative references resolve. Nothing is ever fetched.
 const BASE: &str = "shakedown:///";

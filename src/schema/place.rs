@@ -58,7 +58,7 @@ impl<'t, 'a> Place<'t, 'a> {
 }
 
 /// `objective.signals[0].name`
-pub fn dotted(path: &[String]) -> String {
+fn dotted(path: &[String]) -> String {
     let mut name = String::new();
     for segment in path {
         if segment.parse::<u32>().is_ok() {

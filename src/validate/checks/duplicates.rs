@@ -1,6 +1,6 @@
 //! No two objects or signals share a uuid.
 
-use std::collections::HashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::identity;
 use crate::text::clip;
@@ -9,7 +9,7 @@ use crate::validate::{Finding, codes};
 use crate::workspace::{Workspace, ids};
 
 pub fn check(workspace: &Workspace, objects: &[Object]) -> Vec<Finding> {
-    let mut owners = HashMap::with_capacity(objects.len() * 2);
+    let mut owners = FxHashMap::with_capacity_and_hasher(objects.len() * 2, FxBuildHasher);
     let mut findings = Vec::new();
     for object in objects {
         let signals = object.signals.iter().map(|(index, id)| (Some(*index), id));

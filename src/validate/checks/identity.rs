@@ -7,7 +7,7 @@ use crate::validate::{Finding, codes};
 use crate::workspace::ids;
 use crate::yaml::Node;
 
-pub const UUID_PATH: [&str; 2] = ["metadata", "uuid"];
+const UUID_PATH: [&str; 2] = ["metadata", "uuid"];
 
 pub fn uuid(root: &Node) -> Option<Id> {
     root.at(&UUID_PATH)

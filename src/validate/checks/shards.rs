@@ -1,6 +1,6 @@
 //! Every shard is readable and canonical, belongs to a rule, and shares no id with another.
 
-use std::collections::HashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use rayon::prelude::*;
 use uuid::Uuid;
@@ -81,7 +81,8 @@ pub struct Shards<'w> {
 
 impl<'w> Shards<'w> {
     pub fn new(mut all: Vec<ReadShard<'w>>, objects: &[Object], selection: &Selection) -> Self {
-        let mut rules: HashMap<Uuid, &Object> = HashMap::with_capacity(objects.len());
+        let mut rules: FxHashMap<Uuid, &Object> =
+            FxHashMap::with_capacity_and_hasher(objects.len(), FxBuildHasher);
         for (uuid, object) in objects
             .iter()
             .filter_map(|object| Some((shard_uuid(object)?, object)))
@@ -154,7 +155,7 @@ impl<'w> Shards<'w> {
     }
 
     fn shared_ids(&self, workspace: &Workspace, folder: &std::path::Path) -> Vec<Finding> {
-        let mut holders = HashMap::with_capacity(self.all.len() * 2);
+        let mut holders = FxHashMap::with_capacity_and_hasher(self.all.len() * 2, FxBuildHasher);
         let mut findings = Vec::new();
         for shard in &self.all {
             for Binding {

@@ -100,8 +100,11 @@ impl Structure {
     }
 
     pub fn check(&self, root: &Node, object_type: ObjectType) -> Result<Vec<Finding>> {
-        let Some(metadata) = root.entry("metadata").filter(|entry| entry.value.is_map()) else {
-            // That is `missing_uuid`, and nothing says which fields to expect.
+        let Some(metadata) = root
+            .entry("metadata")
+            .filter(|_| !identity::is_missing(root))
+        else {
+            // That is `missing_uuid`. opentide drops such an object, and reports nothing more.
             return Ok(Vec::new());
         };
         if root
@@ -131,7 +134,7 @@ impl Structure {
             // Under another schema id every other field would be a false alarm.
             violations.retain(|violation| violation.path == SCHEMA_PATH);
         }
-        violations.retain(|violation| !has_own_code(violation, root));
+        violations.retain(|violation| !is_legacy_key(&violation.path));
         Ok(violations
             .into_iter()
             .map(|violation| self.finding(violation))
@@ -177,10 +180,7 @@ impl Structure {
     }
 }
 
-/// Whether another check reports this under a more exact code.
-fn has_own_code(violation: &Violation, root: &Node) -> bool {
-    match violation.path.as_slice() {
-        [map, _, key] => legacy::BLOCK_MAPS.contains(&map.as_str()) && legacy::is_key(key),
-        path => path == identity::UUID_PATH && identity::is_missing(root),
-    }
+/// Such a key has a code of its own.
+fn is_legacy_key(path: &[String]) -> bool {
+    matches!(path, [map, _, key] if legacy::BLOCK_MAPS.contains(&map.as_str()) && legacy::is_key(key))
 }
