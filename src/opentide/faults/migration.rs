@@ -167,11 +167,13 @@ pub const FAULTS: &[Alteration] = &[
     ),
     alter(
         "ignore-source-unnamed",
-        "Reports ignored state without saying which file ignores it.",
+        "Reports ignored state without saying which file or pattern ignores it.",
         &["migrate.ignored.*"],
         |seams| {
             seams.event = |mut event| {
-                event.file.take_if(|_| event.code == STATE_IGNORED.id);
+                if event.code == STATE_IGNORED.id {
+                    (event.file, event.message) = (None, "Git ignores deployment state".into());
+                }
                 Some(event)
             }
         },
