@@ -32,41 +32,121 @@ fn beforehand(
     });
 }
 
-#[rustfmt::skip]
 pub const FAULTS: &[Fault] = &[
-    fault("any-eval-passes", &[EVAL_REFUSED, EVAL_UNCHANGED], "Citing an eval run is enough, though it failed.", |rig| {
-        rig.on_body(|body| remove(body, "evalRunId"));
-        beforehand(rig, SCRIPTED_AGENT, |body| body["evalRunId"].is_string(), |agent| agent.gate = Gate::None);
-    }),
-    fault("eval-only-checked-if-cited", &[EVAL_EVIDENCE], "A promote that cites no eval run passes the gate.", |rig| {
-        beforehand(rig, SCRIPTED_AGENT, |body| body.is_object() && body["evalRunId"].is_null(), |agent| agent.gate = Gate::None);
-    }),
-    fault("eval-refusal-moves-record", &[EVAL_UNCHANGED], "The record moves before the eval gate refuses.", |rig| {
-        beforehand(rig, SCRIPTED_AGENT, |body| body.is_object(), |agent| agent.update("1.1.0", |record| record.state = State::Test));
-    }),
-    fault("eval-refusal-is-409", &[EVAL_REFUSED], "An unmet eval gate is 409.", |rig| {
-        rig.on_answer(|answer| if answer.is("eval_gate_unmet") { answer.status = 409 });
-    }),
-    fault("approval-bypassed", &[APPROVAL_SUSPENDS], "A gated promote is applied at once.", |rig| {
-        beforehand(rig, GATED_AGENT, |_| true, |agent| agent.gate = Gate::None);
-    }),
-    fault("gated-answer-shows-target", &[APPROVAL_SUSPENDS], "The 202 shows the record as it will be once approved.", |rig| {
-        rig.on_answer(|answer| if answer.status == 202 { answer.body["state"] = json!("active") });
-    }),
-    fault("gated-run-has-no-interrupt", &[APPROVAL_SUSPENDS], "The waiting run records no approval request.", |rig| {
-        rig.on_events(|events| events.retain(|event| !is_kind(event, "interrupt.requested")));
-    }),
-    fault("rejection-applies", &[APPROVAL_REJECTED], "A rejection counts as an acceptance.", |rig| {
-        rig.on_body(|body| if body["resumeValue"]["action"] == "reject" { body["resumeValue"]["action"] = json!("accept") });
-    }),
-    fault("acceptance-does-nothing", &[APPROVAL_ACCEPTED], "An accepted transition is recorded and not applied.", |rig| {
-        rig.rules.apply = |agent, change| if change.approval_gate.is_none() {
-            apply(agent, change);
-        };
-    }),
-    fault("approval-answered-twice", &[APPROVAL_ONCE], "A second answer to an approval succeeds.", |rig| {
-        rig.on_answer(|answer| if answer.is("interrupt_already_resolved") {
-            (answer.status, answer.body) = (200, json!({ "status": "running" }));
-        });
-    }),
+    fault(
+        "any-eval-passes",
+        &[EVAL_REFUSED, EVAL_UNCHANGED],
+        "Citing an eval run is enough, though it failed.",
+        |rig| {
+            rig.on_body(|body| remove(body, "evalRunId"));
+            beforehand(
+                rig,
+                SCRIPTED_AGENT,
+                |body| body["evalRunId"].is_string(),
+                |agent| agent.gate = Gate::None,
+            );
+        },
+    ),
+    fault(
+        "eval-only-checked-if-cited",
+        &[EVAL_EVIDENCE],
+        "A promote that cites no eval run passes the gate.",
+        |rig| {
+            beforehand(
+                rig,
+                SCRIPTED_AGENT,
+                |body| body.is_object() && body["evalRunId"].is_null(),
+                |agent| agent.gate = Gate::None,
+            );
+        },
+    ),
+    fault(
+        "eval-refusal-moves-record",
+        &[EVAL_UNCHANGED],
+        "The record moves before the eval gate refuses.",
+        |rig| {
+            beforehand(
+                rig,
+                SCRIPTED_AGENT,
+                |body| body.is_object(),
+                |agent| agent.update("1.1.0", |record| record.state = State::Test),
+            );
+        },
+    ),
+    fault(
+        "eval-refusal-is-409",
+        &[EVAL_REFUSED],
+        "An unmet eval gate is 409.",
+        |rig| {
+            rig.on_answer(|answer| {
+                if answer.is("eval_gate_unmet") {
+                    answer.status = 409
+                }
+            });
+        },
+    ),
+    fault(
+        "approval-bypassed",
+        &[APPROVAL_SUSPENDS],
+        "A gated promote is applied at once.",
+        |rig| {
+            beforehand(rig, GATED_AGENT, |_| true, |agent| agent.gate = Gate::None);
+        },
+    ),
+    fault(
+        "gated-answer-shows-target",
+        &[APPROVAL_SUSPENDS],
+        "The 202 shows the record as it will be once approved.",
+        |rig| {
+            rig.on_answer(|answer| {
+                if answer.status == 202 {
+                    answer.body["state"] = json!("active")
+                }
+            });
+        },
+    ),
+    fault(
+        "gated-run-has-no-interrupt",
+        &[APPROVAL_SUSPENDS],
+        "The waiting run records no approval request.",
+        |rig| {
+            rig.on_events(|events| events.retain(|event| !is_kind(event, "interrupt.requested")));
+        },
+    ),
+    fault(
+        "rejection-applies",
+        &[APPROVAL_REJECTED],
+        "A rejection counts as an acceptance.",
+        |rig| {
+            rig.on_body(|body| {
+                if body["resumeValue"]["action"] == "reject" {
+                    body["resumeValue"]["action"] = json!("accept")
+                }
+            });
+        },
+    ),
+    fault(
+        "acceptance-does-nothing",
+        &[APPROVAL_ACCEPTED],
+        "An accepted transition is recorded and not applied.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                if change.approval_gate.is_none() {
+                    apply(agent, change);
+                }
+            };
+        },
+    ),
+    fault(
+        "approval-answered-twice",
+        &[APPROVAL_ONCE],
+        "A second answer to an approval succeeds.",
+        |rig| {
+            rig.on_answer(|answer| {
+                if answer.is("interrupt_already_resolved") {
+                    (answer.status, answer.body) = (200, json!({ "status": "running" }));
+                }
+            });
+        },
+    ),
 ];

@@ -2,10 +2,13 @@
 
 mod access;
 mod gates;
+mod keys;
 mod lifecycle;
 mod records;
+mod refusals;
 mod rig;
 mod runs;
+mod traffic;
 mod variants;
 
 pub use rig::Rig;
@@ -49,9 +52,12 @@ impl Fault {
 fn all() -> impl Iterator<Item = &'static Fault> {
     [
         lifecycle::FAULTS,
+        refusals::FAULTS,
         records::FAULTS,
+        traffic::FAULTS,
         runs::FAULTS,
         access::FAULTS,
+        keys::FAULTS,
         gates::FAULTS,
     ]
     .into_iter()

@@ -1,12 +1,12 @@
-//! Faults in what an accepted transition does to the records and to the traffic.
+//! Faults in the list, and in what an accepted transition does to the records.
 
 use serde_json::json;
 
-use super::rig::{ends_in, is_transition, remove};
+use super::rig::remove;
 use super::{Fault, fault};
 use crate::openwop::legs::catalogue::*;
 use crate::openwop::reference::agent::{Agent, STABLE};
-use crate::openwop::reference::lifecycle::{Change, apply, earlier, predecessor, resolve, split};
+use crate::openwop::reference::lifecycle::{Change, apply};
 use crate::openwop::reference::store::Store;
 use crate::openwop::reference::wire::Record;
 use crate::openwop::reference::wire::State::*;
@@ -20,147 +20,249 @@ fn apply_then(agent: &mut Agent, change: &Change, when: bool, spoil: impl FnOnce
     }
 }
 
-fn active_on<'a>(agent: &'a Agent, channel: &str) -> impl Iterator<Item = &'a Record> {
-    agent
-        .history(channel)
-        .filter(|record| record.state == Active)
-}
-
-#[rustfmt::skip]
 pub const FAULTS: &[Fault] = &[
-    fault("list-wrapped", &[LIST_VALID], "The list is an object that holds the array.", |rig| {
-        rig.on_answer(|answer| if answer.body.is_array() { answer.body = json!({ "deployments": answer.body }) });
-    }),
-    fault("record-has-vendor-key", &[LIST_VALID, RECORDS_VALID], "A record has a field of the host's own.", |rig| {
-        rig.on_record(|record| record["x-updated-by"] = json!("someone"));
-    }),
-    fault("record-has-null", &[RECORDS_VALID], "A paused record has a null share.", |rig| {
-        rig.on_record(|record| if record["state"] == "paused" { record["canaryPercent"] = json!(null) });
-    }),
-    fault("list-newest-first", &[RECORDS_VALID], "The list runs from the highest version down.", |rig| {
-        rig.on_answer(|answer| answer.body.as_array_mut().into_iter().for_each(|list| list.reverse()));
-    }),
-    fault("channel-not-bound", &[TRANSITION_LEGAL], "A promote into active ignores its channel.", |rig| {
-        rig.on_body(|body| remove(body, "channel"));
-    }),
-    fault("every-channel-is-stable", &[LATER_DRAFTS], "A promote binds `stable`, whichever channel it names.", |rig| {
-        rig.on_body(|body| if body["channel"] == "canary" { body["channel"] = json!(STABLE) });
-    }),
-    fault("share-not-stored", &[CANARY_ADJUSTED], "The store loses `canaryPercent`.", |rig| {
-        rig.save = |store, agent| {
-            let mut agent = agent.clone();
-            agent.records.iter_mut().for_each(|record| record.canary_percent = None);
-            store.save(&agent)
-        };
-    }),
-    fault("zero-share-is-absent", &[SHARE_OBEYED], "A share of 0 is taken for no share, and so for 100.", |rig| {
-        rig.rules.apply = |agent, change| apply_then(agent, change, change.request.canary_percent == Some(0), |record| record.canary_percent = None);
-    }),
-    fault("promote-ignores-share", &[PROMOTE_SETS_SHARE], "A promote into active always takes all traffic.", |rig| {
-        rig.rules.apply = |agent, change| apply_then(agent, change, change.activates(), |record| record.canary_percent = None);
-    }),
-    fault("resume-loses-channel", &[RESUME], "A resumed version is on no channel.", |rig| {
-        rig.rules.apply = |agent, change| apply_then(agent, change, change.before.state == Paused, |record| record.channels.clear());
-    }),
-    fault("pause-takes-whole-channel", &[OTHERS_UNTOUCHED], "A pause also pauses the versions beneath it.", |rig| {
-        rig.rules.apply = |agent, change| {
-            apply(agent, change);
-            let beneath = agent.records.iter_mut().filter(|record| record.state == Active && change.to == Paused);
-            beneath.for_each(|record| record.state = Paused);
-        };
-    }),
-    fault("run-id-on-every-record", &[OTHERS_UNTOUCHED], "A transition stamps its run on all of the agent's records.", |rig| {
-        rig.rules.apply = |agent, change| {
-            apply(agent, change);
-            agent.records.iter_mut().for_each(|record| record.transition_run_id = Some(change.run_id.clone()));
-        };
-    }),
-    fault("run-id-missing", &[RUN_LINKED], "The answer to `adjust-canary` names no run.", |rig| {
-        rig.rules.apply = |agent, change| apply_then(agent, change, change.request.verb == AdjustCanary, |record| record.transition_run_id = None);
-    }),
-    fault("run-id-stale", &[RUN_STORED], "A resume keeps the run of the pause.", |rig| {
-        rig.rules.apply = |agent, change| apply_then(agent, change, change.before.state == Paused, |record| {
-            record.transition_run_id.clone_from(&change.before.transition_run_id);
-        });
-    }),
-    fault("run-id-not-stored", &[RUN_STORED], "Answers name the run, but the list does not.", |rig| {
-        rig.save = |store, agent| {
-            let mut agent = agent.clone();
-            agent.records.iter_mut().for_each(|record| record.transition_run_id = None);
-            store.save(&agent)
-        };
-    }),
-    fault("restored-not-stamped", &[RUN_STORED], "A version that a rollback reactivates keeps its old run.", |rig| {
-        rig.on_record(|record| if record["version"] == "1.0.0" { remove(record, "transitionRunId") });
-    }).on("displaced-is-deprecated"),
-    fault("pointer-missing", &[ROLLBACK_POINTER], "A rolled-back record has no `rollbackPointer`.", |rig| {
-        rig.rules.apply = |agent, change| apply_then(agent, change, true, |record| record.rollback_pointer = None);
-    }),
-    fault("pointer-names-itself", &[ROLLBACK_POINTER], "`rollbackPointer` names the withdrawn version.", |rig| {
-        rig.rules.apply = |agent, change| apply_then(agent, change, change.to == RolledBack, |record| {
-            record.rollback_pointer = Some(record.version.clone());
-        });
-    }),
-    fault("restored-stays-inactive", &[ROLLBACK_POINTER], "A rollback does not reactivate the version that it points at.", |rig| {
-        rig.on_answer(|answer| if let Some(list) = answer.body.as_array_mut().filter(|list| list.iter().any(|record| record["rollbackPointer"] == "1.0.0")) {
-            list[0]["state"] = json!("deprecated");
-        });
-    }).on("displaced-is-deprecated"),
-    fault("rollback-restores-rolled-back", &[ROLLBACK_PASSES_OVER], "A rollback restores the previous version even if it was rolled back.", |rig| {
-        rig.rules.predecessor = |agent, record| earlier(agent, record).first().copied();
-    }),
-    fault("rollback-restores-oldest", &[ROLLBACK_RESTORES_LATEST], "A rollback restores the channel's first version.", |rig| {
-        rig.rules.predecessor = |agent, record| earlier(agent, record).last().copied();
-    }),
-    fault("rollback-restores-oldest-incumbent", &[ROLLBACK_POINTER], "Of two incumbents, a rollback restores the older.", |rig| {
-        rig.rules.predecessor = |agent, record| earlier(agent, record).into_iter().rfind(|record| record.state == Active);
-    }).on("long-history"),
-    fault("rollback-ignores-channel", &[ROLLBACK_NEEDS_PREDECESSOR], "With no predecessor, a rollback restores another channel's version.", |rig| {
-        rig.rules.predecessor = |agent, record| predecessor(agent, record).or_else(|| active_on(agent, STABLE).next());
-    }),
-    fault("rollback-by-version-number", &[ROLLBACK_PASSES_OVER], "A rollback restores the next lower version of any channel.", |rig| {
-        rig.rules.predecessor = |agent, record| {
-            let lower = agent.records.iter().take_while(|other| other.version != record.version);
-            predecessor(agent, record).and(lower.filter(|other| other.state != RolledBack).last())
-        };
-    }),
-    fault("nothing-to-restore-is-400", &[ROLLBACK_NEEDS_PREDECESSOR], "A rollback with nothing to restore is a validation error.", |rig| {
-        rig.on_answer(|answer| if is_transition(answer.request) && answer.body["details"] == json!({ "state": "active", "transition": "rollback" }) {
-            answer.recode(400, "validation_error");
-        });
-    }),
-    fault("traffic-stays-on-incumbent", &[PROMOTE_MOVES_TRAFFIC], "Runs take the oldest active version.", |rig| {
-        rig.rules.resolve = |agent, channel, _| active_on(agent, channel).last();
-    }),
-    fault("share-ignored", &[SHARE_OBEYED, PROMOTE_SETS_SHARE], "Runs take the newest active version at any share.", |rig| {
-        rig.rules.resolve = |agent, channel, _| active_on(agent, channel).next();
-    }),
-    fault("share-inverted", &[SHARE_OBEYED], "Below 100, the share goes to the incumbent and the rest to the canary.", |rig| {
-        rig.rules.resolve = |agent, channel, draw| {
-            let newest = active_on(agent, channel).next()?;
-            if draw >= newest.share() || newest.share() == 100 { Some(newest) } else { active_on(agent, channel).nth(1) }
-        };
-    }),
-    fault("paused-takes-runs", &[PAUSE_STOPS_TRAFFIC], "A paused version keeps taking runs.", |rig| {
-        rig.rules.resolve = |agent, channel, draw| split(agent.history(channel).filter(|record| matches!(record.state, Active | Paused)), draw);
-    }),
-    fault("deprecated-takes-runs", &[DEPRECATE_FINAL], "A deprecated version keeps taking runs.", |rig| {
-        rig.rules.resolve = |agent, channel, draw| split(agent.history(channel).filter(|record| record.state != Paused), draw);
-    }).on("no-rollback"),
-    fault("rolled-back-takes-runs", &[ROLLBACK_MOVES_TRAFFIC], "A rollback changes the records and not the traffic.", |rig| {
-        rig.rules.resolve = |agent, channel, draw| split(agent.history(channel).filter(|record| record.state != Paused), draw);
-    }),
-    fault("staged-takes-runs", &[UNRELEASED_IDLE], "A staged version takes the channel's runs.", |rig| {
-        rig.rules.resolve = |agent, channel, draw| {
-            agent.records.iter().find(|record| record.state == Staged).or_else(|| resolve(agent, channel, draw))
-        };
-    }),
-    fault("channels-share-traffic", &[UNRELEASED_IDLE], "Runs take the newest active version of any channel.", |rig| {
-        rig.rules.resolve = |agent, _, draw| split(agent.records.iter().rev().filter(|record| record.state == Active), draw);
-    }),
-    fault("unknown-agent-is-400", &[ABSENT_NOT_FOUND], "An unknown agent is a validation error.", |rig| {
-        rig.on_answer(|answer| if ends_in(answer.request, "/deployments") && answer.is("not_found") {
-            answer.recode(400, "validation_error");
-        });
-    }),
+    fault(
+        "list-wrapped",
+        &[LIST_VALID],
+        "The list is an object that holds the array.",
+        |rig| {
+            rig.on_answer(|answer| {
+                if answer.body.is_array() {
+                    answer.body = json!({ "deployments": answer.body })
+                }
+            });
+        },
+    ),
+    fault(
+        "record-has-vendor-key",
+        &[LIST_VALID, RECORDS_VALID],
+        "A record has a field of the host's own.",
+        |rig| {
+            rig.on_record(|record| record["x-updated-by"] = json!("someone"));
+        },
+    ),
+    fault(
+        "record-has-null",
+        &[RECORDS_VALID],
+        "A paused record has a null share.",
+        |rig| {
+            rig.on_record(|record| {
+                if record["state"] == "paused" {
+                    record["canaryPercent"] = json!(null)
+                }
+            });
+        },
+    ),
+    fault(
+        "list-newest-first",
+        &[RECORDS_VALID],
+        "The list runs from the highest version down.",
+        |rig| {
+            rig.on_answer(|answer| {
+                answer
+                    .body
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|list| list.reverse())
+            });
+        },
+    ),
+    fault(
+        "channel-not-bound",
+        &[TRANSITION_LEGAL],
+        "A promote into active ignores its channel.",
+        |rig| {
+            rig.on_body(|body| remove(body, "channel"));
+        },
+    ),
+    fault(
+        "every-channel-is-stable",
+        &[LATER_DRAFTS],
+        "A promote binds `stable`, whichever channel it names.",
+        |rig| {
+            rig.on_body(|body| {
+                if body["channel"] == "canary" {
+                    body["channel"] = json!(STABLE)
+                }
+            });
+        },
+    ),
+    fault(
+        "share-not-stored",
+        &[CANARY_ADJUSTED],
+        "The store loses `canaryPercent`.",
+        |rig| {
+            rig.save = |store, agent| {
+                let mut agent = agent.clone();
+                agent
+                    .records
+                    .iter_mut()
+                    .for_each(|record| record.canary_percent = None);
+                store.save(&agent)
+            };
+        },
+    ),
+    fault(
+        "zero-share-is-absent",
+        &[SHARE_OBEYED],
+        "A share of 0 is taken for no share, and so for 100.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply_then(
+                    agent,
+                    change,
+                    change.request.canary_percent == Some(0),
+                    |record| record.canary_percent = None,
+                )
+            };
+        },
+    ),
+    fault(
+        "promote-ignores-share",
+        &[PROMOTE_SETS_SHARE],
+        "A promote into active always takes all traffic.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply_then(agent, change, change.activates(), |record| {
+                    record.canary_percent = None
+                })
+            };
+        },
+    ),
+    fault(
+        "resume-loses-channel",
+        &[RESUME],
+        "A resumed version is on no channel.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply_then(agent, change, change.before.state == Paused, |record| {
+                    record.channels.clear()
+                })
+            };
+        },
+    ),
+    fault(
+        "pause-takes-whole-channel",
+        &[OTHERS_UNTOUCHED],
+        "A pause also pauses the versions beneath it.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply(agent, change);
+                let beneath = agent
+                    .records
+                    .iter_mut()
+                    .filter(|record| record.state == Active && change.to == Paused);
+                beneath.for_each(|record| record.state = Paused);
+            };
+        },
+    ),
+    fault(
+        "run-id-on-every-record",
+        &[OTHERS_UNTOUCHED],
+        "A transition stamps its run on all of the agent's records.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply(agent, change);
+                agent
+                    .records
+                    .iter_mut()
+                    .for_each(|record| record.transition_run_id = Some(change.run_id.clone()));
+            };
+        },
+    ),
+    fault(
+        "run-id-missing",
+        &[RUN_LINKED],
+        "The answer to `adjust-canary` names no run.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply_then(
+                    agent,
+                    change,
+                    change.request.verb == AdjustCanary,
+                    |record| record.transition_run_id = None,
+                )
+            };
+        },
+    ),
+    fault(
+        "run-id-stale",
+        &[RUN_STORED],
+        "A resume keeps the run of the pause.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply_then(agent, change, change.before.state == Paused, |record| {
+                    record
+                        .transition_run_id
+                        .clone_from(&change.before.transition_run_id);
+                })
+            };
+        },
+    ),
+    fault(
+        "run-id-not-stored",
+        &[RUN_STORED],
+        "Answers name the run, but the list does not.",
+        |rig| {
+            rig.save = |store, agent| {
+                let mut agent = agent.clone();
+                agent
+                    .records
+                    .iter_mut()
+                    .for_each(|record| record.transition_run_id = None);
+                store.save(&agent)
+            };
+        },
+    ),
+    fault(
+        "restored-not-stamped",
+        &[RUN_STORED],
+        "A version that a rollback reactivates keeps its old run.",
+        |rig| {
+            rig.on_record(|record| {
+                if record["version"] == "1.0.0" {
+                    remove(record, "transitionRunId")
+                }
+            });
+        },
+    )
+    .on("displaced-is-deprecated"),
+    fault(
+        "pointer-missing",
+        &[ROLLBACK_POINTER],
+        "A rolled-back record has no `rollbackPointer`.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply_then(agent, change, true, |record| record.rollback_pointer = None)
+            };
+        },
+    ),
+    fault(
+        "pointer-names-itself",
+        &[ROLLBACK_POINTER],
+        "`rollbackPointer` names the withdrawn version.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                apply_then(agent, change, change.to == RolledBack, |record| {
+                    record.rollback_pointer = Some(record.version.clone());
+                })
+            };
+        },
+    ),
+    fault(
+        "restored-stays-inactive",
+        &[ROLLBACK_POINTER],
+        "A rollback does not reactivate the version that it points at.",
+        |rig| {
+            rig.on_answer(|answer| {
+                if let Some(list) = answer.body.as_array_mut().filter(|list| {
+                    list.iter()
+                        .any(|record| record["rollbackPointer"] == "1.0.0")
+                }) {
+                    list[0]["state"] = json!("deprecated");
+                }
+            });
+        },
+    )
+    .on("displaced-is-deprecated"),
 ];

@@ -76,10 +76,15 @@ fn roll_back_to_nothing(agent: &mut Agent, version: String) -> Step<String> {
         .into_iter()
         .find(|earlier| call.body["rollbackPointer"] == **earlier);
     if let Some(restored) = &restored {
-        agent.api.judge.rule(ROLLBACK_NEEDS_PREDECESSOR, &[], |probe| {
-            probe.note(format_args!("{restored} was active on the channel before this run, so restoring it was right and no conflict was seen"));
-            Ok(())
-        })?;
+        agent
+            .api
+            .judge
+            .rule(ROLLBACK_NEEDS_PREDECESSOR, &[], |probe| {
+                probe.note(format_args!(
+                    "no conflict was due: {restored} came earlier on the channel"
+                ));
+                Ok(())
+            })?;
     }
     Ok(restored.filter(was_deprecated).unwrap_or(version))
 }

@@ -286,7 +286,8 @@ pub fn strategy() -> impl Strategy<Value = Move> {
             ..attempt
         })
     });
-    let reader = prop_oneof![1 => Just(Caller::Neighbour), 2 => select(&[Caller::Operator, Caller::LowScope, Caller::Nobody][..])];
+    let others = select(&[Caller::Operator, Caller::LowScope, Caller::Nobody][..]);
+    let reader = prop_oneof![1 => Just(Caller::Neighbour), 2 => others];
     let reuse = prop_oneof![3 => Just(Reuse::SameBody), 1 => Just(Reuse::OtherBody), 1 => Just(Reuse::OtherTenant)];
     let stranger =
         select(&[Caller::Nobody, Caller::WrongKey][..]).prop_map(|caller| Move::List { caller });
@@ -295,7 +296,8 @@ pub fn strategy() -> impl Strategy<Value = Move> {
         67 => transition,
         8 => role().prop_map(|version| Move::Sweep { version }),
         4 => (0..24usize, select(&["replay", "branch"][..])).prop_map(|(run, mode)| Move::Fork { run, mode: mode.to_owned() }),
-        4 => (0..4usize, reader, rarely(0.3, select(&View::ALL[..]))).prop_map(|(run, caller, via)| Move::Read { run, caller, via }),
+        4 => (0..4usize, reader, rarely(0.3, select(&View::ALL[..])))
+            .prop_map(|(run, caller, via)| Move::Read { run, caller, via }),
         7 => (0..6usize, reuse).prop_map(|(request, with)| Move::Repeat { request, with }),
         4 => prop_oneof![stranger.clone(), stranger, Just(Move::Negotiate), Just(Move::UnknownAgent), Just(Move::EvalGate)],
     ]
