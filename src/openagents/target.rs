@@ -45,8 +45,9 @@ impl ControlPlane {
             "--target".into(),
             target_file.display().to_string(),
         ];
+        let needed_ca = ca_file.filter(|_| client.base().starts_with("https"));
         arguments.extend(
-            ca_file
+            needed_ca
                 .into_iter()
                 .flat_map(|file| ["--ca-cert".into(), file.display().to_string()]),
         );

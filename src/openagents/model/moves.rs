@@ -226,13 +226,11 @@ impl World<'_> {
         let Some(bytes) = self.changed(index, verdict.change) else {
             return Ok(());
         };
-        let first_required = self.policy(self.runs[index].kind)["required_checks"][0].as_str();
+        let usual = self.usual_check(self.runs[index].kind);
         let name = verdict
             .name
             .as_deref()
-            .or(first_required)
-            .unwrap_or("lint")
-            .to_owned();
+            .map_or(usual, |name| self.check_name(name));
         let status = verdict.status.as_deref().unwrap_or("succeeded");
         let key = check_key(&name, &bytes);
         let (earlier, now) = (self.checks.get(&key), self.now());

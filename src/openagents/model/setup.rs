@@ -19,7 +19,7 @@ impl<'a> World<'a> {
             let (name, policy) = match kind {
                 Kind::Preview => (
                     "preview",
-                    json!({ "required_checks": ["lint"], "required_approvals": 1, "concurrency": "queue" }),
+                    json!({ "required_checks": [self.check_name("lint")], "required_approvals": 1, "concurrency": "queue" }),
                 ),
                 Kind::Production => ("production", json!({ "required_approvals": 2 })),
             };
@@ -68,6 +68,13 @@ impl<'a> World<'a> {
     ) -> Step {
         let (environment, mut window) = self.environments[&kind].clone();
         let mut changes = Value::from(set.clone()).without("window");
+        if let Some(names) = set.get("required_checks") {
+            changes["required_checks"] = items(names)
+                .iter()
+                .filter_map(Value::as_str)
+                .map(|name| self.check_name(name))
+                .collect();
+        }
         if let Some(name) = set.get("window").and_then(Value::as_str) {
             // Every window states its hours, since a host that merges would keep the old ones.
             let (hours, days): (_, &[i64]) = match name {

@@ -34,13 +34,7 @@ impl World<'_> {
     /// A green check that the run's policy asks for, if it asks for any.
     fn green(&self, caller: &Caller<'_>, index: usize) -> Value {
         let run = &self.runs[index];
-        caller.check(
-            self.policy(run.kind)["required_checks"][0]
-                .as_str()
-                .unwrap_or("lint"),
-            &run.intent,
-            "succeeded",
-        )
+        caller.check(&self.usual_check(run.kind), &run.intent, "succeeded")
     }
 
     fn nothing_moved(&mut self, index: usize) -> Step {

@@ -26,6 +26,8 @@ pub struct World<'a> {
     pub checks: BTreeMap<String, Recorded>,
     /// Written into comments as a credential.
     pub marker: String,
+    /// Begins every check's name, so that no earlier walk's results can bear on this one.
+    check_prefix: String,
     /// The host's time at one of our instants.
     pub anchor: (Timestamp, Instant),
     /// Seconds let pass on purpose.
@@ -117,6 +119,7 @@ impl<'a> World<'a> {
             digests: BTreeMap::new(),
             checks: BTreeMap::new(),
             marker: random_hex(24),
+            check_prefix: format!("{}-", random_hex(8)),
             anchor: (host_time, Instant::now()),
             elapsed: 0,
         })
@@ -134,6 +137,24 @@ impl<'a> World<'a> {
 
     pub fn time(&self, seconds_from_now: i64) -> String {
         shifted(Timestamp::UNIX_EPOCH, self.now() + seconds_from_now)
+    }
+
+    /// A check's name on the wire, given its name in the walk or on the wire.
+    pub fn check_name(&self, name: &str) -> String {
+        format!(
+            "{}{}",
+            self.check_prefix,
+            name.trim_start_matches(&self.check_prefix)
+        )
+    }
+
+    /// The first check that an environment requires, or else one that it may come to require.
+    pub fn usual_check(&self, kind: Kind) -> String {
+        self.check_name(
+            self.policy(kind)["required_checks"][0]
+                .as_str()
+                .unwrap_or("lint"),
+        )
     }
 
     pub fn environment(&self, kind: Kind) -> &Environment {
@@ -208,7 +229,7 @@ impl<'a> World<'a> {
         let prospects = self.reassess(index);
         let (visit, run) = (self.visit, &self.runs[index]);
         let which = format!(
-            "run {} of the walk, {} before this step under {},",
+            "run {} of the walk (last `{}`, under {})",
             index + 1,
             run.state,
             self.policy(run.kind)
