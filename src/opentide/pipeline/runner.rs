@@ -96,6 +96,9 @@ impl Machine for Runner<'_> {
     type Error = Stop;
 
     fn shell(&mut self, launch: &Launch) -> Step<(Status, String)> {
+        if only_installs(&launch.script.text) {
+            return Ok((Status::Success, String::new()));
+        }
         let script = self.sandbox.root().join("step.sh");
         fs::write(&script, launch.script.text.replace(UNKNOWN, PLACEHOLDER))?;
         let mut command = self.sandbox.command("bash");
@@ -163,4 +166,11 @@ impl Machine for Runner<'_> {
     fn unreadable(&mut self, _: Place, what: &str) -> Step {
         Err(Stop::blocked(format_args!("{what} cannot be emulated")))
     }
+}
+
+/// Whether a script is one plain install command, which needs no shell to be skipped.
+fn only_installs(script: &str) -> bool {
+    let words: Vec<_> = script.split(' ').collect();
+    matches!(words[..], [program, "install", ..] if INSTALLERS.contains(&program))
+        && !script.trim_end().contains(['\n', ';', '&', '|', '`', '('])
 }

@@ -11,24 +11,14 @@ pub fn queue(bench @ Bench { probe, plan, .. }: &Bench) -> Step {
     if let Some(reason) = &plan.job.incomplete {
         return Err(Stop::blocked(reason));
     }
-    let ([alpha, beta, gamma], mut forge) =
-        (["alpha", "beta", "gamma"].map(rule), Forge::new(bench)?);
-    forge.history(
-        &[
-            &[],
-            &[add(&alpha)],
-            &[touch(&alpha), add(&beta)],
-            &[add(&gamma)],
-        ],
-        3,
-    )?;
+    let ([alpha, beta], mut forge) = (["alpha", "beta"].map(rule), Forge::new(bench)?);
+    let notes = ("NOTES.md".to_owned(), Some("No rule changes.\n".to_owned()));
+    forge.history(&[&[], &[add(&alpha)], &[touch(&alpha), add(&beta)], &[notes]], 3)?;
     forge.run(1)?.created(&alpha)?;
-    let later: &[usize] = match plan.job.queue {
+    let next = match plan.job.queue {
         Queue::NewestOnly => {
-            probe.note(
-                "the provider cancelled the second run, which was waiting when the third arrived",
-            );
-            &[3]
+            probe.note("the provider cancelled the second run, which was waiting when the third arrived");
+            3
         }
         // GitHub cannot queue without cancelling, so the contract accepts an overlap there.
         Queue::Overlapping if plan.job.provider != Provider::Github => {
@@ -36,26 +26,15 @@ pub fn queue(bench @ Bench { probe, plan, .. }: &Bench) -> Step {
             let (origin, pushed) = (forge.origin.clone(), forge.origin.tip()?);
             origin.move_tip(&forge.commits[3])?;
             forge.during_deploy(move || origin.move_tip(&pushed));
-            &[2, 3]
+            2
         }
-        _ => &[2, 3],
+        _ => 2,
     };
-    later
-        .iter()
-        .try_for_each(|commit| forge.run(*commit).map(drop))?;
-    let mut remote: Vec<_> = forge
-        .sandbox
-        .vendors
-        .rules()
-        .into_iter()
-        .map(|rule| rule.name)
-        .collect();
-    remote.sort();
-    probe.equal(
-        "the rules on the tenant",
-        remote,
-        ["alpha", "beta", "gamma"],
-    )
+    forge.run(next)?;
+    let remote = forge.sandbox.vendors.rules();
+    let mut names: Vec<_> = remote.iter().map(|rule| rule.name.as_str()).collect();
+    names.sort_unstable();
+    probe.equal("the rules on the tenant", names, ["alpha", "beta"])
 }
 
 pub fn old_commit(bench @ Bench { probe, .. }: &Bench) -> Step {

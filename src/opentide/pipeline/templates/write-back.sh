@@ -5,7 +5,7 @@ export GIT_AUTHOR_NAME=opentide GIT_AUTHOR_EMAIL=opentide@localhost
 export GIT_COMMITTER_NAME=opentide GIT_COMMITTER_EMAIL=opentide@localhost
 
 commit_state() {
-  mkdir -p "$state"
+  [ -d "$state" ] || mkdir -p "$state"
   # Forced, because a shard that Git ignores is still the only record of an id.
   git add --all --force -- "$state"
   git commit --quiet --allow-empty --message "Record the production deployment [skip ci]"
@@ -37,13 +37,13 @@ if [ "${#promoted[@]}" -gt 0 ]; then
     status=1
   fi
 fi
-git reset --quiet --hard
 
 attempt=1
 until git diff --quiet HEAD^ HEAD || git push --quiet "$OPENTIDE_REMOTE" "HEAD:refs/heads/$OPENTIDE_BRANCH"; do
   [ "$attempt" -lt 5 ] || exit 1
   attempt=$((attempt + 1))
   git fetch --quiet --no-tags origin "$OPENTIDE_BRANCH"
+  git reset --quiet --hard
   if ! git rebase --quiet --onto FETCH_HEAD "$commit^" "$commit"; then
     git rebase --abort
     git reset --quiet --hard FETCH_HEAD
