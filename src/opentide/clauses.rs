@@ -57,6 +57,7 @@ const OBSERVABLE: &[(&str, &str)] = &[
     ("ci-5", "After a conflict the run's changes are replayed per binding; one changed on both sides keeps this run's id, is reported with both, and fails the job."),
     ("ci-6", "Any terminal failure after the state commit prints the diff and pushes the commit to a recovery ref of its own."),
     ("ci-7", "Each created id is logged as `external_id_recorded` with platform, tenant and rule, at the default level, without changing the exit status."),
+    ("ci-requests", "Staging and request jobs commit no state, and their creates are refused."),
     ("validate-legacy", "Validation reports a legacy key as `external_id_in_rule`, and not as an unknown key as well."),
     ("validate-shards", "A full validation checks every shard, orphans included; a missing shard is no error."),
     ("validate-schema-ids", "The schema ids of rules and platform blocks stay as they were."),

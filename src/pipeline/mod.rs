@@ -9,6 +9,8 @@ pub mod lint;
 mod model;
 mod provider;
 mod shell;
+#[cfg(test)]
+mod tests;
 
 pub use model::Layout;
 pub use provider::{Provider, read};
@@ -59,8 +61,10 @@ pub struct Survey {
     pub commits_rules: bool,
     /// It writes nothing back when cancelled, and says so, which the contract allows on GitLab.
     pub excused_on_cancellation: bool,
-    /// Where it acts on a value that an emulated provider cannot give it.
-    pub guess: Option<String>,
+    /// It writes back only in GitLab's `after_script`, whose exit status GitLab ignores.
+    pub writes_back_afterwards: bool,
+    /// The first thing in it that the model does not know, and so may not be emulated well.
+    pub doubt: Option<String>,
 }
 
 impl Survey {
@@ -80,21 +84,12 @@ impl Survey {
             )
         };
         let promoting = play(Deploy::Creates);
-        let guess = promoting
-            .records
-            .iter()
-            .find(|record| record.event == Event::Doubt(model::UNKNOWN_VALUE.into()));
         Some(Self {
             commits_rules: promoting.has_promotion(&layout),
             excused_on_cancellation: lint::admits_cancellation(files, job)
                 && !play(Deploy::CreatesThenIsCancelled).has_id(),
-            guess: guess.map(|record| {
-                format!(
-                    "{} at {}",
-                    model::UNKNOWN_VALUE,
-                    files.describe(record.place)
-                )
-            }),
+            writes_back_afterwards: promoting.writes_back_afterwards(job).is_some(),
+            doubt: promoting.doubts(files).next(),
             layout,
         })
     }

@@ -281,8 +281,16 @@ impl<'a> Forge<'a> {
             request,
             response: response.join("\n"),
         });
+        let ignored = self.bench.plan.survey.writes_back_afterwards
+            && !ending.failed
+            && ending.tolerated.is_some();
+        if ignored {
+            self.bench.probe.note(
+                "`after_script` failed, which counts here, although GitLab would pass the job",
+            );
+        }
         Ok(Run {
-            failed: ending.failed,
+            failed: ending.failed || ignored,
             log: Output::new(None, "", &ending.log),
             calls,
         })

@@ -58,20 +58,23 @@ pub fn run(session: &Session, subject: &Subject, dialect: Dialect, own: Option<&
             })?,
         };
         let shims = shared(&shims, || Ok(Shims::new(subject)?))?;
-        match (
-            (story.play)(&Bench {
-                probe,
-                plan,
-                shims,
-                dialect,
-            }),
-            &plan.survey.guess,
-        ) {
-            (Err(failure @ Stop::Failed { .. }), Some(guess)) => Err(Stop::blocked(format_args!(
-                "{failure}; but the job depends on {guess}"
-            ))),
-            (step, _) => step,
+        let bench = Bench {
+            probe,
+            plan,
+            shims,
+            dialect,
+        };
+        let step = (story.play)(&bench);
+        if let (Err(Stop::Failed { .. }), Some(doubt)) = (&step, &plan.survey.doubt)
+            && session
+                .aside(|probe| legs::control(&Bench { probe, ..bench }))
+                .is_err()
+        {
+            return Err(Stop::blocked(format_args!(
+                "even an untroubled run records no id here, and the job depends on {doubt}"
+            )));
         }
+        step
     };
     let legs: Vec<_> = each_leg().collect();
     session.in_parallel(

@@ -98,7 +98,7 @@ impl Plan {
         let followed = files
             .opened()
             .into_iter()
-            .filter(|file| file.followed.get());
+            .filter(|file| file.followed.get() && !may_hold_credentials(&file.path));
         let support = followed
             .map(|file| (file.path.display().to_string(), file.text.clone()))
             .collect();
@@ -109,4 +109,9 @@ impl Plan {
             support,
         })
     }
+}
+
+fn may_hold_credentials(path: &Path) -> bool {
+    path.iter()
+        .any(|name| name == ".opentide" || name.to_string_lossy().ends_with(".env"))
 }

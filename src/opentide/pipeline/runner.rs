@@ -22,6 +22,9 @@ const STAND_INS: [&str; 7] = [
     "opentide", "forge", "python", "python3", "sleep", "sudo", "uvx",
 ];
 
+/// The status of a shell that could not find a program.
+const NOT_FOUND: i32 = 127;
+
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{?([A-Z][A-Z0-9_]*)").expect("the pattern is valid"));
 
@@ -134,11 +137,16 @@ impl Machine for Runner<'_> {
         let output = process.finish();
         let cancelled = self.canceller.replace(None).is_none();
         let output = output?;
-        let lacks = |line: &&str| {
-            line.ends_with(": command not found")
-                || output.code == Some(127) && line.contains("step.sh")
-        };
-        if let Some(line) = output.stderr.lines().find(lacks) {
+        let complaint = output
+            .stderr
+            .lines()
+            .find(|line| line.ends_with(": command not found"));
+        if let Some(line) = complaint.or(output
+            .stderr
+            .lines()
+            .last()
+            .filter(|_| output.code == Some(NOT_FOUND)))
+        {
             let line = line.split_once("step.sh: ").map_or(line, |(_, rest)| rest);
             return Err(Stop::blocked(format_args!(
                 "the job needs a program that is not here: {line}"

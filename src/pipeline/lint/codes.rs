@@ -29,6 +29,7 @@ pub const ALL: &[&Code] = &[
     &STATE_OUTSIDE_PRODUCTION,
     &RETRIGGERS,
     &CANCELLATION_UNCOVERED,
+    &AFTER_SCRIPT_IGNORED,
     &LIMIT_UNSTATED,
 ];
 
@@ -293,6 +294,17 @@ pub static CANCELLATION_UNCOVERED: Code = Code {
         can be closed.",
     wrong: "# A cancelled job does not write back.\nscript: [./deploy.sh, ./write-back.sh]",
     right: "script: [./deploy.sh, ./write-back.sh]\nafter_script: [./write-back.sh]",
+};
+
+pub static AFTER_SCRIPT_IGNORED: Code = Code {
+    id: "ci_after_script_ignored",
+    level: Advice,
+    check: Some(Pipeline),
+    summary: "A GitLab write-back that runs only in `after_script` cannot fail the job.",
+    explanation: "The contract prefers that place, but GitLab ignores its exit status by default. A \
+        conflict or a lost push then shows only in the log of a job that passed.",
+    wrong: "after_script: [./write-back.sh]",
+    right: "variables: {AFTER_SCRIPT_IGNORE_ERRORS: \"false\"}\nafter_script: [./write-back.sh]",
 };
 
 pub static LIMIT_UNSTATED: Code = Code {

@@ -120,6 +120,35 @@ pub fn external_persistence<'a>(
     }
 }
 
+/// The flag may also reach opentide through an action or a program that the model does not know.
+pub fn stray_flags(linter: &mut Linter) {
+    if linter
+        .found
+        .findings
+        .iter()
+        .any(|finding| finding.code.id == codes::PERSIST_EXTERNALLY.id)
+    {
+        return;
+    }
+    for file in linter.files.opened() {
+        let uses = |line: &str| {
+            let before = line.split_once(EXTERNAL_FLAG).map(|(before, _)| before);
+            before.is_some_and(|before| {
+                !["#", "echo ", "name:", "Name:"]
+                    .iter()
+                    .any(|prose| before.contains(prose))
+            })
+        };
+        if let Some(index) = file.text.lines().position(uses) {
+            linter.unchecked(format!(
+                "whether the `{EXTERNAL_FLAG}` at {}:{} reaches a deploy",
+                file.path.display(),
+                index + 1
+            ));
+        }
+    }
+}
+
 pub fn commits_no_state(linter: &mut Linter, job: &Job, outcome: &Outcome, request: bool) {
     let staged = || {
         first(&outcome.records, |event| {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::{Files, Place};
 use super::job::Job;
-use super::model::{self, Event, Outcome, Situation};
+use super::model::{self, Situation};
 use super::{Layout, Provider};
 use crate::validate::catalogue::Code;
 use crate::validate::{Finding, Findings};
@@ -119,7 +119,7 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
                 "the scripts of `{}`, which cannot be followed as far as the deploy at {at}",
                 job.name
             ));
-            linter.found.unchecked.extend(doubts(files, &on_push));
+            linter.found.unchecked.extend(on_push.doubts(files));
         } else {
             jobs::commits_no_state(&mut linter, job, &on_push, false);
             let about = |doubt: String| {
@@ -130,12 +130,14 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
             };
             let deploys = on_push.deploy().is_some();
             unsure.extend(
-                doubts(files, &on_push)
+                on_push
+                    .doubts(files)
                     .next()
                     .map(|doubt| (deploys, about(doubt))),
             );
         }
     }
+    jobs::stray_flags(&mut linter);
     let unsure = unsure
         .into_iter()
         .filter(|(deploys, _)| *deploys || !production);
@@ -152,16 +154,6 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
         linter.found.findings.push(no_production_job(files, paths));
     }
     linter.found
-}
-
-fn doubts<'a>(files: &'a Files, outcome: &'a Outcome) -> impl Iterator<Item = String> + 'a {
-    outcome
-        .records
-        .iter()
-        .filter_map(|record| match &record.event {
-            Event::Doubt(what) => Some(format!("{what} at {}", files.describe(record.place))),
-            _ => None,
-        })
 }
 
 fn no_production_job(files: &Files, paths: &[&Path]) -> Finding {

@@ -18,9 +18,14 @@ pub fn check(trial: &mut Trial) {
     let moved = play(Tip::Moved, None);
     let emptied = play(Tip::Emptied, None);
     let offline = play(Tip::Moved, Some(Outage::FetchesBeforeDeploy));
+    let idle = trial.play(Situation {
+        outage: Some(Outage::FetchesBeforeDeploy),
+        ..Situation::default()
+    });
     let found = (stale(trial, &moved).map(|breach| (breach, &moved)))
         .or_else(|| Some((stale(trial, &emptied)?, &emptied)))
-        .or_else(|| Some((blind(trial, &offline)?, &offline)));
+        .or_else(|| Some((blind(trial, &offline)?, &offline)))
+        .or_else(|| Some((erased(&idle)?, &idle)));
     if let Some((breach, outcome)) = found {
         // Steps that come before the first sign of an overlay are no part of it.
         let records = outcome.before_deploy();
@@ -42,7 +47,7 @@ fn is_overlay(event: &Event) -> bool {
 }
 
 /// The first dry run or deploy that met other shards than the tip's.
-fn misled(outcome: &Outcome) -> Option<(&Record, &Tree)> {
+pub fn misled(outcome: &Outcome) -> Option<(&Record, &Tree)> {
     let through_deploy = outcome
         .records
         .iter()
@@ -115,6 +120,19 @@ fn blind(trial: &Trial, outcome: &Outcome) -> Option<Breach> {
             fetch.map_or(trial.deploy_place(), |record| record.place),
             "the job deploys without the tip's ids when this fetch fails",
             "let a failed fetch end the job: start the script with `set -e`, and drop any `|| true`",
+        )
+    })
+}
+
+/// For a run whose overlay stopped halfway.
+fn erased(outcome: &Outcome) -> Option<Breach> {
+    let removal = first(&outcome.records, |event| *event == Event::RemovedState)?;
+    (outcome.deploy().is_none() && outcome.state_after != outcome.state_before).then(|| {
+        breach(
+            &codes::OVERLAY_FRAGILE,
+            removal.place,
+            "when the fetch fails, the write-back pushes this removal of every shard",
+            "fetch before removing the folder, and write back only if the deploy started",
         )
     })
 }

@@ -128,12 +128,7 @@ fn unreported(trial: &Trial, outcome: &Outcome) -> Option<Breach> {
     } else if !outcome.ending.failed {
         let message = "the job passes although another run bound the same tenant, which leaves a duplicate rule";
         let help = "`replay-state` exits 0 on a conflict: remember that the replay ran, and exit 1 after the push";
-        Some(breach(
-            &codes::FAILURE_HIDDEN,
-            outcome.ending.tolerated.unwrap_or(place),
-            message,
-            help,
-        ))
+        Some(trial.hidden(outcome, place, message, help))
     } else if !outcome.ending.log.contains("deployment_state_conflict") {
         let message =
             "the replay's report of a conflict, which names both ids, does not reach the log";
@@ -192,10 +187,10 @@ fn unrecovered(trial: &Trial, outcome: &Outcome, outage: Outage, when: &str) -> 
     } else if !outcome.ending.failed {
         let message =
             format!("when {when}, the job passes although its ids are not on the default branch");
-        Some(breach(
-            &codes::FAILURE_HIDDEN,
-            outcome.ending.tolerated.unwrap_or(place),
-            message,
+        Some(trial.hidden(
+            outcome,
+            place,
+            &message,
             "exit with a failure after the recovery",
         ))
     } else {

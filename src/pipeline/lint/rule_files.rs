@@ -50,15 +50,7 @@ pub fn check(trial: &mut Trial) {
     }) {
         let message = "the job passes although it left out a rule file that failed validation";
         let help = "remember the failure, and exit with it after the push";
-        trial.infer_after_deploy(
-            breach(
-                &codes::FAILURE_HIDDEN,
-                invalid.ending.tolerated.unwrap_or(place),
-                message,
-                help,
-            ),
-            &invalid,
-        );
+        trial.infer_after_deploy(trial.hidden(&invalid, place, message, help), &invalid);
     }
 }
 
@@ -83,12 +75,18 @@ fn validated(outcome: &Outcome, only_strict: bool) -> BTreeSet<&str> {
 }
 
 fn mangled(trial: &Trial, valid: &Outcome, awkward: &Outcome) -> Option<Breach> {
-    let mut lists = awkward
+    let before_validation = awkward
         .after_deploy()
         .iter()
-        .filter(|record| matches!(record.event, Event::ListedRules { .. }));
-    let list = lists.next_back()?;
-    let names_files = trial.linter.files.of(list.place).text.contains("--file");
+        .take_while(|record| !is_validation(&record.event));
+    let list = before_validation
+        .filter(|record| matches!(record.event, Event::ListedRules { .. }))
+        .last()?;
+    let file = trial.linter.files.of(list.place);
+    let names_files = file
+        .text
+        .get(list.place.span.range().start..)
+        .is_some_and(|rest| rest.contains("--file"));
     // Either unusual names are garbled, or the reader and the list disagree and no name arrives.
     let garbled =
         !validated(awkward, false).is_empty() && !validated(awkward, false).contains(AWKWARD_RULE);

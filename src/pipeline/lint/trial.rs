@@ -1,10 +1,10 @@
 //! One production job, played in one situation after another.
 
-use super::{Linter, doubts, overlay, publishing, rule_files, write_back};
+use super::{Linter, codes, overlay, publishing, rule_files, write_back};
 use crate::pipeline::Layout;
 use crate::pipeline::files::Place;
 use crate::pipeline::job::Job;
-use crate::pipeline::model::{self, Event, Outcome, Record, Situation};
+use crate::pipeline::model::{self, Deploy, Event, Outcome, Record, Situation};
 use crate::validate::catalogue::Code;
 
 pub struct Trial<'a, 'f> {
@@ -13,6 +13,8 @@ pub struct Trial<'a, 'f> {
     pub layout: &'a Layout,
     /// The run in which nothing goes wrong.
     pub plain: &'a Outcome,
+    /// How the deploy ends, unless a check says otherwise.
+    deploy: Deploy,
 }
 
 /// A requirement that a run broke.
@@ -48,7 +50,7 @@ pub fn is_push(event: &Event) -> bool {
 
 impl<'a, 'f> Trial<'a, 'f> {
     pub fn run(linter: &'a mut Linter<'f>, job: &'a Job, layout: &'a Layout, plain: &'a Outcome) {
-        for doubt in doubts(linter.files, plain) {
+        for doubt in plain.doubts(linter.files) {
             linter.unchecked(format!("the effect of {doubt}"));
         }
         let mut trial = Self {
@@ -56,6 +58,7 @@ impl<'a, 'f> Trial<'a, 'f> {
             job,
             layout,
             plain,
+            deploy: Deploy::Creates,
         };
         overlay::check(&mut trial);
         write_back::logs_ids(&mut trial);
@@ -63,6 +66,7 @@ impl<'a, 'f> Trial<'a, 'f> {
             write_back::check(&mut trial);
             rule_files::check(&mut trial);
             publishing::check(&mut trial);
+            trial.try_second_write_back();
         } else {
             let what = format!(
                 "rule files, conflicts and recovery in `{}`, for want of a write-back to follow",
@@ -72,7 +76,55 @@ impl<'a, 'f> Trial<'a, 'f> {
         }
     }
 
-    pub fn play(&self, situation: Situation) -> Outcome {
+    /// A cancelled job may write back with other code, as GitLab's `after_script` does.
+    fn try_second_write_back(self) {
+        let deploy = Deploy::CreatesThenIsCancelled;
+        let cancelled = self.play(Situation {
+            deploy,
+            ..Situation::default()
+        });
+        let push =
+            |outcome: &Outcome| first(outcome.after_deploy(), is_push).map(|record| record.place);
+        if cancelled.has_id() && push(&cancelled) != push(self.plain) {
+            let mut trial = Trial {
+                plain: &cancelled,
+                deploy,
+                ..self
+            };
+            rule_files::check(&mut trial);
+            publishing::check(&mut trial);
+        }
+    }
+
+    /// For a job that passed although it had to fail.
+    pub fn hidden(
+        &self,
+        outcome: &Outcome,
+        place: Place,
+        message: &str,
+        help: &'static str,
+    ) -> Breach {
+        match outcome.ending.tolerated {
+            Some(step) if Some(step) == self.plain.writes_back_afterwards(self.job) => breach(
+                &codes::AFTER_SCRIPT_IGNORED,
+                step,
+                "the write-back runs only in `after_script`, whose failure does not fail the job",
+                "set the variable `AFTER_SCRIPT_IGNORE_ERRORS` to `false`, or run the write-back from `script` as well",
+            ),
+            Some(setting) => breach(
+                &codes::FAILURE_HIDDEN,
+                setting,
+                message,
+                "remove this setting",
+            ),
+            None => breach(&codes::FAILURE_HIDDEN, place, message, help),
+        }
+    }
+
+    pub fn play(&self, mut situation: Situation) -> Outcome {
+        if situation.deploy == Deploy::Creates {
+            situation.deploy = self.deploy;
+        }
         model::play(self.linter.files, self.job, self.layout, situation)
     }
 
@@ -103,16 +155,14 @@ impl<'a, 'f> Trial<'a, 'f> {
 
     /// Reports what failed to happen, unless one of `records` might have done it unseen.
     pub fn infer<'r>(&mut self, breach: Breach, records: impl IntoIterator<Item = &'r Record>) {
-        let doubt = records.into_iter().find_map(|record| match &record.event {
-            Event::Doubt(what) => Some((what, self.linter.files.describe(record.place))),
-            _ => None,
-        });
-        match doubt {
-            Some((what, at)) => {
+        match records
+            .into_iter()
+            .find_map(|record| record.doubt(self.linter.files))
+        {
+            Some(doubt) => {
                 let (id, name) = (breach.code.id, &self.job.name);
-                self.linter.unchecked(format!(
-                    "`{id}` in `{name}`, which depends on {what} at {at}"
-                ));
+                self.linter
+                    .unchecked(format!("`{id}` in `{name}`, which depends on {doubt}"));
             }
             None => self.report(breach),
         }
@@ -127,10 +177,15 @@ impl<'a, 'f> Trial<'a, 'f> {
             .rev()
             .take_while(|record| pushing.is_some_and(|step| step != record.step));
         let later: Vec<_> = later.map(|record| record.step).collect();
+        // What the model made of the overlay shapes all that follows.
+        let records = if overlay::misled(self.plain).is_some() {
+            &outcome.records
+        } else {
+            outcome.after_deploy()
+        };
         self.infer(
             breach,
-            outcome
-                .after_deploy()
+            records
                 .iter()
                 .filter(|record| !later.contains(&record.step)),
         );

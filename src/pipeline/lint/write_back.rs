@@ -1,7 +1,7 @@
 //! Requirements 3 and 7: what the deploy recorded reaches the default branch and the log.
 
 use super::trial::{Trial, breach, first, is_push};
-use super::{codes, jobs};
+use super::{codes, jobs, overlay};
 use crate::pipeline::Provider;
 use crate::pipeline::model::{Deploy, Event, Outcome, Push, Situation, sample};
 
@@ -52,7 +52,12 @@ pub fn exists(trial: &mut Trial) -> bool {
             STAGE,
         ),
     };
-    trial.infer_after_deploy(breach, plain);
+    // An earlier step may set what a skipped step waits for, or a trap in the deploy's own shell.
+    let deploying = plain.after_deploy().first().map(|record| record.step);
+    let earlier = plain.before_deploy().iter().filter(|record| {
+        staged.is_none() && (!plain.ending.skipped.is_empty() || Some(record.step) == deploying)
+    });
+    trial.infer(breach, plain.after_deploy().iter().chain(earlier));
     false
 }
 
@@ -96,7 +101,7 @@ pub fn check(trial: &mut Trial) {
     }
 
     let deleting = after(trial, Deploy::Deletes);
-    if deleting.state_after.contains_key(sample::RETIRED) {
+    if deleting.state_after.contains_key(sample::RETIRED) && overlay::misled(&deleting).is_none() {
         let place = trial.place_of(|event| matches!(event, Event::Staged { .. }));
         trial.infer_after_deploy(
             breach(

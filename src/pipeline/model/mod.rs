@@ -16,4 +16,4 @@ mod world;
 
 pub use disk::Tree;
 pub use situation::{Deploy, Layout, Outage, Situation, Tip, sample};
-pub use world::{Event, Outcome, Push, Record, UNKNOWN_VALUE, play};
+pub use world::{Event, Outcome, Push, Record, play};

@@ -73,7 +73,7 @@ impl Layout {
     }
 
     /// The tree of the commit that starts the job.
-    pub(super) fn tree(&self) -> Tree {
+    pub fn tree(&self) -> Tree {
         let shards = [sample::RETIRED, sample::DROPPED, sample::UNTOUCHED]
             .map(|name| (self.shard(name), "\"acme\": \"7\"\n"));
         let rules = [sample::RULE, sample::AWKWARD_RULE, "settled.yaml"]

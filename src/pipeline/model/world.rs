@@ -13,7 +13,7 @@ use crate::pipeline::{Provider, UNKNOWN};
 
 pub const CHECKOUT: &str = "/checkout";
 pub const TEMPORARY: &str = "/tmp";
-pub const UNKNOWN_VALUE: &str = "a value that only the real job knows";
+
 /// How many commands one job may run. A real write-back with all its retries runs about 200.
 const MAX_COMMANDS: usize = 5_000;
 
@@ -77,6 +77,15 @@ pub struct Record {
     pub step: Place,
 }
 
+impl Record {
+    pub fn doubt(&self, files: &Files) -> Option<String> {
+        let Event::Doubt(what) = &self.event else {
+            return None;
+        };
+        Some(format!("{what} at {}", files.describe(self.place)))
+    }
+}
+
 pub struct Outcome {
     pub records: Vec<Record>,
     pub ending: Ending,
@@ -109,6 +118,11 @@ impl Outcome {
         &self.records[self.before_deploy().len()..]
     }
 
+    /// What the model did not understand, and where.
+    pub fn doubts<'a>(&'a self, files: &'a Files) -> impl Iterator<Item = String> + 'a {
+        self.records.iter().filter_map(|record| record.doubt(files))
+    }
+
     /// Whether the default branch ends up with the id that the deploy created.
     pub fn has_id(&self) -> bool {
         holds_id(&self.state_after)
@@ -119,6 +133,19 @@ impl Outcome {
         self.tip
             .get(&layout.rule(sample::RULE))
             .is_some_and(|text| text == sample::PROMOTED)
+    }
+
+    /// GitLab's `after_script`, if that is the step that pushed the state.
+    pub fn writes_back_afterwards(&self, job: &Job) -> Option<Place> {
+        let pushing = self
+            .records
+            .iter()
+            .find(|record| matches!(&record.event, Event::Push(push) if push.new_state))?;
+        let last = job
+            .steps
+            .last()
+            .filter(|_| job.provider == Provider::Gitlab)?;
+        last.tolerated.filter(|step| *step == pushing.step)
     }
 
     /// The other references that have the id.
@@ -215,7 +242,7 @@ impl World<'_> {
     /// Records a doubt if a decision rests on text that the model cannot know.
     pub fn decide_on(&mut self, text: &str) {
         if text.contains(UNKNOWN) {
-            self.doubt(UNKNOWN_VALUE);
+            self.doubt("a value that only the real job knows");
         }
     }
 

@@ -63,6 +63,7 @@ struct Pipeline<'a> {
 
 impl Pipeline<'_> {
     fn job(&self, name: &str) -> Job {
+        self.reader.expansions.set(0);
         let mut missing = Vec::new();
         let item = self.extended(name, 0, &mut missing);
         let inherit = item.get("inherit").get("default");

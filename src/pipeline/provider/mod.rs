@@ -16,7 +16,7 @@ use super::job::Job;
 use crate::yaml;
 use item::Item;
 
-/// How many templates, includes and references one pipeline may follow. This also ends cycles.
+/// How many templates, includes and references one file or job may follow. This also ends cycles.
 const MAX_EXPANSIONS: usize = 5_000;
 const MAX_NESTING: usize = 20;
 
@@ -142,12 +142,12 @@ fn default_branch(job: &Job, conditions: &[&str], triggers: &[&str]) -> String {
     let candidates = [&required, &triggers, &pushed]
         .into_iter()
         .find(|names: &&Vec<String>| !names.is_empty());
-    let choice = candidates.and_then(|names| {
-        (names.iter().find(|name| pushed.contains(name)))
-            .or(names.iter().find(usual))
-            .or(names.first())
-    });
-    choice.cloned().unwrap_or_default()
+    let agreed = required
+        .iter()
+        .chain(&triggers)
+        .find(|name| pushed.contains(name));
+    let likely = candidates.and_then(|names| names.iter().find(usual).or(names.first()));
+    agreed.or(likely).cloned().unwrap_or_default()
 }
 
 /// Whether a group's name differs from run to run, so that it never makes one wait.

@@ -37,7 +37,7 @@ pub const STORIES: &[Story] = &[
     story("queue", "ci-1", starting::queue, "Of three pushes in quick succession each is deployed, and where the provider can queue them no rule is created twice."),
     story("old-commit", "ci-2", starting::old_commit, "A job that starts on an old commit uses the ids, and the deletions, at the tip of the default branch."),
     story("deleted-on-tip", "ci-2", starting::deleted_on_tip, "When the default branch has deleted its last shard, the job deploys without any."),
-    story("request", "persist-ci", starting::request, "A run for a pull or merge request refuses to create a rule, and commits no state."),
+    story("request", "ci-requests", starting::request, "A run for a pull or merge request refuses to create a rule, and commits no state."),
     story("partial-failure", "ci-3", writing_back::partial_failure, "When the deploy fails on one rule, the ids of the others reach the default branch."),
     story("cancelled", "ci-3", writing_back::cancelled, "When the job is cancelled during the deploy, the ids recorded so far reach the default branch."),
     story("invalid-rule", "ci-4", writing_back::invalid_rule, "A changed rule file that fails validation is left out; the ids are pushed, and then the job fails."),
@@ -51,6 +51,16 @@ pub const STORIES: &[Story] = &[
     story("fetch-fails", "ci-6", publishing::fetch_fails, "When the fetch after a rejected push fails, the job prints the diff, pushes a recovery ref and fails."),
     story("replay-fails", "ci-6", publishing::replay_fails, "When the replay fails, the job prints the diff, pushes a recovery ref and fails."),
 ];
+
+/// The simplest run. If this fails too, a failure may be the emulation's.
+pub fn control(bench: &Bench) -> Step {
+    let (alpha, mut forge) = (rule("alpha"), Forge::new(bench)?);
+    forge.history(&[&[], &[add(&alpha)]], 1)?;
+    let run = forge.run(1)?;
+    forge
+        .tip()?
+        .binds(bench.probe, &alpha, TENANT, Some(run.created(&alpha)?))
+}
 
 fn rule(name: &str) -> Rule {
     Rule {

@@ -13,11 +13,16 @@ pub fn queue(bench @ Bench { probe, plan, .. }: &Bench) -> Step {
     }
     let ([alpha, beta], mut forge) = (["alpha", "beta"].map(rule), Forge::new(bench)?);
     let notes = ("NOTES.md".to_owned(), Some("No rule changes.\n".to_owned()));
-    forge.history(&[&[], &[add(&alpha)], &[touch(&alpha), add(&beta)], &[notes]], 3)?;
+    forge.history(
+        &[&[], &[add(&alpha)], &[touch(&alpha), add(&beta)], &[notes]],
+        3,
+    )?;
     forge.run(1)?.created(&alpha)?;
     let next = match plan.job.queue {
         Queue::NewestOnly => {
-            probe.note("the provider cancelled the second run, which was waiting when the third arrived");
+            probe.note(
+                "the provider cancelled the second run, which was waiting when the third arrived",
+            );
             3
         }
         // GitHub cannot queue without cancelling, so the contract accepts an overlap there.

@@ -45,7 +45,7 @@ impl Shell {
                 let Some(script) = read(first) else {
                     return self.unknown(world, words);
                 };
-                return self.source(world, &script, &arguments[1..]);
+                return self.source(world, &script, arguments.get(1..).unwrap_or_default());
             }
             "venv" | "ensurepip" => return Ok(0),
             _ => {}
@@ -78,6 +78,10 @@ impl Shell {
 
     /// Takes the command to succeed and to change nothing.
     pub(super) fn unknown(&mut self, world: &mut World, words: &[String]) -> Ran {
+        // A real run of the job needs the repository's files that it names.
+        for word in words {
+            world.read(&disk::resolve(&self.directory, word));
+        }
         let line = words.join(" ").replace(UNKNOWN, "…");
         world.doubt(format!("`{}`", text::clip(&text::inert_line(&line), 60)));
         self.write(world, 1, &UNKNOWN.to_string())

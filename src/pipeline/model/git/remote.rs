@@ -1,6 +1,6 @@
 //! Fetching and pushing. Every remote and URL is the one origin.
 
-use super::repository::Id;
+use super::repository::{Id, START};
 use super::{FATAL, Git};
 use crate::pipeline::model::call::{Answer, Options, exit, succeed_if};
 use crate::pipeline::model::world::{Event, Push};
@@ -43,6 +43,7 @@ impl Git<'_, '_> {
             .get(1..)
             .filter(|specs| !specs.is_empty())
             .unwrap_or(&["HEAD"]);
+        let mut doubted = None;
         for spec in specs.iter().filter(|_| !down).rev() {
             let (source, target) = spec
                 .trim_start_matches('+')
@@ -54,18 +55,16 @@ impl Git<'_, '_> {
             } else {
                 full_name(source)
             };
-            let Some(id) = git
+            let found = git
                 .remote
                 .get(&source)
                 .copied()
-                .or_else(|| git.resolve(spec).filter(|_| spec.len() == 40))
-            else {
-                if unnamed {
-                    self.world
-                        .doubt(format!("whether `{spec}` is the default branch"));
-                }
-                return None;
-            };
+                .or_else(|| git.resolve(spec).filter(|_| spec.len() == 40));
+            if found.is_none() && unnamed {
+                doubted = Some(format!("whether `{spec}` is the default branch"));
+            }
+            // Any other branch is taken to be where the job started.
+            let id = found.unwrap_or(START);
             let tracking = source.replace("refs/heads/", "refs/remotes/origin/");
             let mut names = vec!["FETCH_HEAD".to_owned(), tracking];
             names.extend((source == default).then(|| "refs/remotes/origin/HEAD".to_owned()));
@@ -73,7 +72,11 @@ impl Git<'_, '_> {
             git.references
                 .extend(names.into_iter().map(|name| (name, id)));
         }
-        git.resolve("FETCH_HEAD")
+        let fetched = git.resolve("FETCH_HEAD");
+        if let Some(doubt) = doubted {
+            self.world.doubt(doubt);
+        }
+        fetched
     }
 
     pub(super) fn pull(&mut self) -> Answer {

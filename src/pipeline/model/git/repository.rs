@@ -12,7 +12,7 @@ use crate::pipeline::model::{Layout, Situation, Tip, sample};
 pub type Id = usize;
 
 /// The commit that starts the job, after its parent.
-const START: Id = 1;
+pub const START: Id = 1;
 
 #[derive(Clone)]
 pub struct Commit {
