@@ -10,10 +10,12 @@ mod disk;
 mod filters;
 mod git;
 mod opentide;
+mod outcome;
 mod situation;
 mod tools;
 mod world;
 
 pub use disk::Tree;
+pub use outcome::{Event, Outcome, Push, Record};
 pub use situation::{Deploy, Layout, Outage, Situation, Tip, sample};
-pub use world::{Event, Outcome, Push, Record, play};
+pub use world::play;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::call::{Answer, Call, Reply, exit, print, succeed_if};
 use super::disk;
-use super::world::{CHECKOUT, Event, World};
+use super::outcome::Event;
+use super::world::{CHECKOUT, World};
 use super::{Deploy, Outage, sample};
 use crate::pipeline::{EXTERNAL_FLAG, UNKNOWN};
 

@@ -2,7 +2,8 @@
 
 use super::call::{Answer, Call, exit, print, print_each, succeed_if};
 use super::disk::{self, Tree};
-use super::world::{Event, TEMPORARY, World};
+use super::outcome::Event;
+use super::world::{TEMPORARY, World};
 use super::{filters, git, opentide};
 use crate::pipeline::{INSTALLERS, UNKNOWN};
 

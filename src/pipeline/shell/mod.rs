@@ -1,5 +1,6 @@
 //! Reads Bash into a tree. It runs nothing.
 
+mod cursor;
 mod parse;
 mod syntax;
 #[cfg(test)]

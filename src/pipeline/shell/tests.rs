@@ -26,7 +26,7 @@ fn an_unfinished_construct_is_named() {
 
 #[test]
 fn nesting_is_limited() {
-    for opener in ["(", "$(", "{ ", "\"${x:-", "f() "] {
+    for opener in ["( ", "$( ", "{ ", "\"${x:-", "f() "] {
         let error = read(&opener.repeat(10_000)).unwrap_err();
         assert!(error.contains("nesting"), "{opener}: {error}");
     }

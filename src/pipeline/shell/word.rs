@@ -1,6 +1,6 @@
 //! The grammar of words: quotes, escapes and expansions.
 
-use super::parse::{Parsed, Parser};
+use super::cursor::{Parsed, Parser};
 use super::syntax::{Parameter, Part, Piece, Word};
 use crate::pipeline::files::Script;
 

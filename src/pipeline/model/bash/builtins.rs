@@ -6,7 +6,8 @@ use super::{Jump, Ran, Shell, Values};
 use crate::pipeline::files::Script;
 use crate::pipeline::model::call::Call;
 use crate::pipeline::model::disk;
-use crate::pipeline::model::world::{Event, World};
+use crate::pipeline::model::outcome::Event;
+use crate::pipeline::model::world::World;
 use crate::pipeline::shell::unescape;
 
 impl Shell {

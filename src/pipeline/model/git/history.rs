@@ -4,7 +4,7 @@ use super::repository::{Id, Stopped, hash};
 use super::{FATAL, Git, Paths, changed};
 use crate::pipeline::model::call::{Answer, Options, exit, print_each};
 use crate::pipeline::model::disk::Tree;
-use crate::pipeline::model::world::Event;
+use crate::pipeline::model::outcome::Event;
 
 const CONFLICT_MARKER: &str = "<<<<<<<\n";
 

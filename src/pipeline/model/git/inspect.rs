@@ -5,7 +5,8 @@ use super::{FATAL, Git, Paths, changed};
 use crate::pipeline::UNKNOWN;
 use crate::pipeline::model::call::{Answer, Options, Reply, exit, print, print_each, succeed_if};
 use crate::pipeline::model::disk::{self, Tree};
-use crate::pipeline::model::world::{CHECKOUT, Event};
+use crate::pipeline::model::outcome::Event;
+use crate::pipeline::model::world::CHECKOUT;
 
 impl Git<'_, '_> {
     /// The tracked files as they are on disk.

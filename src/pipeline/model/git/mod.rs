@@ -8,9 +8,10 @@ mod staging;
 
 pub use repository::Repository;
 
-use super::call::{Answer, Call, Options, exit};
+use super::call::{Answer, Call, Options, exit, print};
 use super::disk::{self, Tree};
-use super::world::{CHECKOUT, Event, World};
+use super::outcome::Event;
+use super::world::{CHECKOUT, World};
 use crate::pipeline::UNKNOWN;
 
 /// The status with which Git gives up.
@@ -81,7 +82,13 @@ impl Git<'_, '_> {
         match command {
             "config" | "remote" => {
                 configure(self.world, &self.call.arguments.join("="));
-                super::call::print(UNKNOWN)
+                let operands = self
+                    .call
+                    .arguments
+                    .iter()
+                    .filter(|word| !word.starts_with('-'));
+                let reads = operands.count() < 2 || self.call.arguments[0] == "get-url";
+                if reads { print(UNKNOWN) } else { exit(0) }
             }
             "add" => self.add(),
             "rm" => self.remove(),

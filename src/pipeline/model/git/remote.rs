@@ -3,7 +3,7 @@
 use super::repository::{Id, START};
 use super::{FATAL, Git};
 use crate::pipeline::model::call::{Answer, Options, exit, succeed_if};
-use crate::pipeline::model::world::{Event, Push};
+use crate::pipeline::model::outcome::{Event, Push};
 use crate::pipeline::model::{Outage, disk};
 
 fn full_name(name: &str) -> String {

@@ -4,7 +4,8 @@ use super::repository::Id;
 use super::{FATAL, Git, Paths, changed, selects};
 use crate::pipeline::model::call::{Answer, Options, exit};
 use crate::pipeline::model::disk::{self, Tree};
-use crate::pipeline::model::world::{CHECKOUT, Event};
+use crate::pipeline::model::outcome::Event;
+use crate::pipeline::model::world::CHECKOUT;
 
 impl Git<'_, '_> {
     /// The operands, and the paths of `--pathspec-from-file`.
