@@ -70,7 +70,8 @@ pub struct Survey {
 impl Survey {
     /// `None` unless this is a production job.
     pub fn of(files: &Files, job: &Job) -> Option<Self> {
-        let layout = production_layout(files, job, &Layout::default())?;
+        let written = || lint::mentions_production(job).map(|_| Layout::default());
+        let layout = production_layout(files, job, &Layout::default()).or_else(written)?;
         let play = |deploy| {
             model::play(
                 files,

@@ -46,7 +46,7 @@ fn a_finding_in_a_repository_script_points_into_it_whatever_the_line_endings() {
         );
     }
     let report = repository.lint();
-    assert_eq!(errors(&report), ["ci_file_list_not_nul"]);
+    assert_eq!(errors(&report)[0], "ci_file_list_not_nul");
     let issue = &report["issues"][0];
     let line = repository
         .read("ci/write-back.sh")

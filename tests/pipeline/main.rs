@@ -30,7 +30,7 @@ impl Repository {
                 .unwrap()
                 .success()
         );
-        for folder in [".opentide", ".git/tmp"] {
+        for folder in [".opentide", "tmp"] {
             fs::create_dir(repository.path(folder)).unwrap();
         }
         repository
@@ -74,7 +74,7 @@ impl Repository {
     fn run(&self, arguments: &[&str]) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shakedown"));
         command
-            .env("TMPDIR", self.path(".git/tmp"))
+            .env("TMPDIR", self.path("tmp"))
             .env("REAL_API_TOKEN", "hunter2");
         command
             .current_dir(self.path(""))

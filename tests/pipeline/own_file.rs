@@ -14,7 +14,7 @@ fn run(repository: &Repository, file: &str, legs: &str) -> Value {
         &format!("opentide.pipeline.{legs}"),
     ]);
     assert_eq!(
-        repository.path(".git/tmp").read_dir().unwrap().count(),
+        repository.path("tmp").read_dir().unwrap().count(),
         0,
         "something was left behind"
     );

@@ -18,7 +18,7 @@ use crate::validate::catalogue::Code;
 use crate::validate::{Finding, Findings};
 use crate::workspace::objects::has_yaml_name;
 use crate::workspace::{Workspace, git};
-pub use jobs::admits_cancellation;
+pub use jobs::{admits_cancellation, mentions_production};
 use trial::Trial;
 
 const FOLDERS: [&str; 4] = [

@@ -87,7 +87,12 @@ pub fn invalid_rule(bench @ Bench { probe, plan, .. }: &Bench) -> Step {
 
 pub fn newline_path(bench @ Bench { probe, plan, .. }: &Bench) -> Step {
     if !plan.survey.commits_rules {
-        return Err(Stop::inapplicable("the job commits no rule files"));
+        return Err(match &plan.survey.doubt {
+            Some(doubt) => Stop::blocked(format_args!(
+                "whether the job commits rule files depends on {doubt}"
+            )),
+            None => Stop::inapplicable("the job commits no rule files"),
+        });
     }
     let valid = Rule {
         file: Some("two words\nand lines.yaml".into()),

@@ -29,6 +29,7 @@ impl Shell {
                     .again(world, arguments)
                     .and_then(|status| Err(Jump::Exit(status)));
             }
+            "env" if arguments.is_empty() => return self.write(world, 1, &UNKNOWN.to_string()),
             "env" => return self.with_variables(world, arguments),
             "xargs" => {
                 return self
