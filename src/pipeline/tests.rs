@@ -31,17 +31,17 @@ const PIPELINES: [(&str, &str); 6] = [
     ),
     (
         ".github/workflows/a.yml",
-        fixture!("repository-scripts/.github/workflows/release.yml"),
+        fixture!("composed/.github/workflows/release.yml"),
     ),
     (".gitlab-ci.yml", fixture!("inline/.gitlab-ci.yml")),
-    (".gitlab-ci.yml", fixture!("gitlab-extends/.gitlab-ci.yml")),
+    (".gitlab-ci.yml", fixture!("composed/.gitlab-ci.yml")),
     (
         "azure-pipelines.yml",
         fixture!("inline/azure-pipelines.yml"),
     ),
     (
         "azure-pipelines.yml",
-        fixture!("azure-deployment/azure-pipelines.yml"),
+        fixture!("composed/azure-pipelines.yml"),
     ),
 ];
 

@@ -6,12 +6,7 @@ use super::{PROVIDERS, Repository, WORKFLOW, assert_clean, errors};
 
 #[test]
 fn equivalent_pipelines_are_read_in_full() {
-    for name in [
-        "inline",
-        "repository-scripts",
-        "gitlab-extends",
-        "azure-deployment",
-    ] {
+    for name in ["inline", "composed"] {
         assert_clean(&Repository::from_fixture(&format!("clean-{name}")).lint());
     }
 }
@@ -37,7 +32,7 @@ fn every_fault_that_trips_a_leg_is_a_lint_error_too() {
 
 #[test]
 fn a_finding_in_a_repository_script_points_into_it_whatever_the_line_endings() {
-    let repository = Repository::from_fixture("clean-gitlab-extends");
+    let repository = Repository::from_fixture("clean-composed");
     repository.edit("ci/write-back.sh", "--name-only -z", "--name-only");
     for file in [".gitlab-ci.yml", "ci/write-back.sh"] {
         repository.write(
@@ -119,7 +114,7 @@ fn an_unreadable_step_elsewhere_hides_no_error() {
 
 #[test]
 fn includes_that_form_a_cycle_end() {
-    let repository = Repository::from_fixture("clean-gitlab-extends");
+    let repository = Repository::from_fixture("clean-composed");
     repository.edit(
         "ci/templates.yml",
         ".serial:\n",

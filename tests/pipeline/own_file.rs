@@ -23,16 +23,8 @@ fn run(repository: &Repository, file: &str, legs: &str) -> Value {
 
 #[test]
 fn pipelines_that_the_linter_passes_also_pass_for_real() {
-    for (name, file) in [
-        ("repository-scripts", WORKFLOW),
-        ("gitlab-extends", ".gitlab-ci.yml"),
-        ("azure-deployment", "azure-pipelines.yml"),
-    ] {
-        let totals = &run(
-            &Repository::from_fixture(&format!("clean-{name}")),
-            file,
-            "*",
-        )["results"];
+    for file in [WORKFLOW, ".gitlab-ci.yml", "azure-pipelines.yml"] {
+        let totals = &run(&Repository::from_fixture("clean-composed"), file, "*")["results"];
         let count = |outcome| totals["totals"][outcome].as_u64().unwrap();
         assert_eq!(
             [count("executedFail"), count("blocked")],
