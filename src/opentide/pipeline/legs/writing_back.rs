@@ -6,18 +6,23 @@ use crate::opentide::vendors::{Action, Answer, Trouble};
 use crate::runner::{Step, Stop};
 
 pub fn partial_failure(bench @ Bench { probe, .. }: &Bench) -> Step {
-    let ([alpha, beta], mut forge) = (["alpha", "beta"].map(rule), Forge::new(bench)?);
-    forge.history(&[&[], &[add(&alpha), add(&beta)]], 1)?;
+    let (rules, mut forge) = (["alpha", "beta"].map(rule), Forge::new(bench)?);
+    forge.history(&[&[], &rules.each_ref().map(add)], 1)?;
+    // A CLI may take its rules in any order, so whichever comes second is refused.
     let refusal = Answer::Status(400.try_into().map_err(Stop::Blocked)?);
-    forge.sandbox.vendors.script(vec![Trouble {
-        rule: Some(beta.title().into()),
-        answer: refusal,
+    let creates = |times, answer| Trouble {
+        action: Some(Action::Create),
+        times,
+        answer,
         ..Trouble::default()
-    }]);
+    };
+    let script = vec![creates(Some(1), Answer::Normal), creates(None, refusal)];
+    forge.sandbox.vendors.script(script);
     let run = forge.run(1)?;
+    let first = &rules[usize::from(run.created(&rules[0]).is_err())];
     forge
         .tip()?
-        .binds(probe, &alpha, TENANT, Some(run.created(&alpha)?))
+        .binds(probe, first, TENANT, Some(run.created(first)?))
 }
 
 pub fn cancelled(bench @ Bench { probe, plan, .. }: &Bench) -> Step {
