@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use granit_parser::{
-    ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
-};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScanError, StructureStyle, Tag};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Entry, Kind, Node, Scalar, Value, scalar};
+use super::mapping::{merge, refuse_duplicates};
+use super::typing::{SCALAR_TAGS, standard_name, typed};
+use super::{Entry, Error, Kind, Node, Scalar, Value, error, strictness};
 use crate::source::Span;
 use crate::text::clip;
 
@@ -16,24 +16,6 @@ pub const MAX_DEPTH: usize = 128;
 pub const MAX_VALUES: usize = 1_000_000;
 /// Copied text counts against [`MAX_VALUES`] at this rate.
 const BYTES_PER_VALUE: usize = 64;
-/// Up to this many keys, comparing each pair is quicker than hashing.
-const SMALL_MAPPING: usize = 24;
-/// NEL, LS and PS end a line in YAML 1.1, and are ordinary characters to the 1.2 parser.
-const OLD_LINE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    pub message: String,
-    pub span: Span,
-}
-
-fn error<T>(span: Span, message: impl Into<String>) -> Result<T, Error> {
-    Err(Error {
-        message: message.into(),
-        span,
-    })
-}
 
 /// Which tags a document may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,55 +31,16 @@ pub fn parse(text: &str) -> Result<Node<'_>, Error> {
 }
 
 pub fn parse_with(text: &str, tags: Tags) -> Result<Node<'_>, Error> {
-    if has_unusual_bytes(text) {
-        check_characters(text, tags)?;
+    let doubtful_bytes = strictness::has_doubtful_bytes(text);
+    if doubtful_bytes {
+        strictness::check_characters(text)?;
     }
-    Builder::new(text, tags).document()
-}
-
-/// Free of branches, so that it compiles to vector instructions.
-fn has_unusual_bytes(text: &str) -> bool {
-    let bytes = text.as_bytes();
-    let control = |byte: u8| {
-        (byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t') | (byte == 0x7f)
-    };
-    let unusual_sequence = |at: usize| {
-        matches!(
-            bytes[at..],
-            [0xc2, 0x80..=0x9f, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..] | [0xef, 0xbf, 0xbe | 0xbf, ..]
-        )
-    };
-    bytes
-        .iter()
-        .fold(false, |found, &byte| found | control(byte))
-        || memchr::memchr3_iter(0xc2, 0xe2, 0xef, bytes).any(unusual_sequence)
-}
-
-fn check_characters(text: &str, tags: Tags) -> Result<(), Error> {
-    let forbidden = |c: char| {
-        c.is_control() && !"\t\n\r\u{85}".contains(c) || matches!(c, '\u{fffe}' | '\u{ffff}')
-    };
-    if let Some((at, c)) = text.char_indices().find(|(_, c)| forbidden(*c)) {
-        let message = format!("YAML does not allow the character U+{:04X}", c as u32);
-        return error((at..at + c.len_utf8()).into(), message);
+    let mut builder = Builder::new(text, tags);
+    let root = builder.document()?;
+    if tags == Tags::Standard && (doubtful_bytes || builder.doubtful) {
+        strictness::check_syntax(text)?;
     }
-    let Some(at) = text
-        .find(OLD_LINE_BREAKS)
-        .filter(|_| tags == Tags::Standard)
-    else {
-        return Ok(());
-    };
-    let broken = text
-        .replace('\u{85}', " \n")
-        .replace(OLD_LINE_BREAKS, "  \n");
-    if Builder::new(&broken, tags).document().is_err() {
-        Builder::new(text, tags).document()?;
-        return error(
-            Span::at(at),
-            "an invisible line separator ends this line early in YAML 1.1; remove it",
-        );
-    }
-    Ok(())
+    Ok(root)
 }
 
 struct Builder<'a> {
@@ -107,6 +50,8 @@ struct Builder<'a> {
     anchors: FxHashMap<usize, (Node<'a>, usize, usize)>,
     anchor_names: FxHashSet<Cow<'a, str>>,
     values: usize,
+    /// It met a form that YAML 1.1 may not allow.
+    doubtful: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -124,10 +69,11 @@ impl<'a> Builder<'a> {
             anchors: FxHashMap::default(),
             anchor_names: FxHashSet::default(),
             values: 0,
+            doubtful: false,
         }
     }
 
-    fn document(mut self) -> Result<Node<'a>, Error> {
+    fn document(&mut self) -> Result<Node<'a>, Error> {
         let mut root = None;
         loop {
             let (event, span) = self.next()?;
@@ -148,7 +94,7 @@ impl<'a> Builder<'a> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Result<(Event<'a>, Span), Error> {
         loop {
             let Some(next) = self.parser.next_event() else {
@@ -159,6 +105,7 @@ impl<'a> Builder<'a> {
             let Event::Anchor { name, .. } = event else {
                 return Ok((event, span));
             };
+            self.doubtful = true;
             if let Some(name) = self.anchor_names.replace(name) {
                 return error(
                     span,
@@ -168,6 +115,7 @@ impl<'a> Builder<'a> {
         }
     }
 
+    #[inline(always)]
     fn spend(&mut self, values: usize, depth: usize, span: Span) -> Result<(), Error> {
         self.values += values;
         if self.values > MAX_VALUES {
@@ -184,8 +132,32 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    /// Nearly every node is a bare scalar, which is quicker to build in place.
+    #[inline(always)]
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node<'a>, Error> {
         self.spend(1, depth, span)?;
+        match event {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id: 0,
+                tag: None,
+                ..
+            } => Ok(Node {
+                value: Value::Scalar(typed(value, style, None, span)?),
+                span,
+                ..Node::default()
+            }),
+            event => self.elaborate_node(event, span, depth),
+        }
+    }
+
+    fn elaborate_node(
+        &mut self,
+        event: Event<'a>,
+        span: Span,
+        depth: usize,
+    ) -> Result<Node<'a>, Error> {
         let mut node = Node {
             span,
             ..Node::default()
@@ -249,6 +221,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A node that is not a key. Only a key may be a bare `<<` or `=`.
+    #[inline(always)]
     fn value(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node<'a>, Error> {
         let node = self.node(event, span, depth)?;
         match node.scalar() {
@@ -270,7 +243,9 @@ impl<'a> Builder<'a> {
                 close(list, span, items.last().map(|item| item.span));
                 return Ok(items);
             }
-            items.push(self.value(event, span, depth)?);
+            let item = self.value(event, span, depth)?;
+            self.doubtful |= list.flow && is_doubtful_in_flow(item.scalar());
+            items.push(item);
         }
     }
 
@@ -295,6 +270,11 @@ impl<'a> Builder<'a> {
             };
             let (event, span) = self.next()?;
             let value = self.value(event, span, depth)?;
+            self.doubtful |= key.kind == Kind::Null
+                || mapping.flow
+                    && [Some(&key), value.scalar()]
+                        .into_iter()
+                        .any(is_doubtful_in_flow);
             entries.push(Entry {
                 key,
                 key_span,
@@ -323,49 +303,10 @@ impl<'a> Builder<'a> {
     }
 }
 
-const SCALAR_TAGS: &[&str] = &["str", "int", "float", "bool", "null", "timestamp", "binary"];
-
-fn standard_name(tag: &Tag) -> Option<Cow<'_, str>> {
-    tag.suffix_in_namespace("tag:yaml.org,2002:")
-}
-
-fn typed<'a>(
-    text: Cow<'a, str>,
-    style: ScalarStyle,
-    tag: Option<&Tag>,
-    span: Span,
-) -> Result<Scalar<'a>, Error> {
-    let unquoted = matches!(style, ScalarStyle::Plain { .. });
-    // The parser spells an absent value `~`.
-    let text = if matches!(style, ScalarStyle::Plain { implicit: true, .. }) {
-        Cow::Borrowed("")
-    } else {
-        text
-    };
-    let implied = || {
-        scalar::resolve(&text).or_else(|why| error(span, format!("`{}` {why}", clip(&text, 60))))
-    };
-    let kind = match tag.and_then(standard_name).as_deref() {
-        None if unquoted => implied()?,
-        None | Some("str" | "binary") => Kind::Text,
-        Some("null") => Kind::Null,
-        Some(name) => match (name, implied()?) {
-            ("float", Kind::Int | Kind::Float) => Kind::Float,
-            ("int", kind @ Kind::Int)
-            | ("bool", kind @ Kind::Bool(_))
-            | ("timestamp", kind @ Kind::Timestamp) => kind,
-            _ => {
-                return error(
-                    span,
-                    format!("`{}` does not fit its tag `!!{name}`", clip(&text, 60)),
-                );
-            }
-        },
-    };
-    Ok(Scalar {
-        text,
-        kind,
-        plain: unquoted && tag.is_none(),
+/// Inside brackets, YAML 1.1 is stricter about `:` and `?`.
+fn is_doubtful_in_flow(scalar: Option<&Scalar>) -> bool {
+    scalar.is_some_and(|Scalar { text, plain, .. }| {
+        *plain && (text.is_empty() || text.starts_with(':') || text.contains('?'))
     })
 }
 
@@ -396,63 +337,6 @@ fn measure(node: &Node) -> (usize, usize) {
         .fold((own, 0), |(cost, height), child| {
             (cost + child.0, height.max(child.1 + 1))
         })
-}
-
-fn refuse_duplicates(entries: &[Entry]) -> Result<(), Error> {
-    let repeated = if entries.len() <= SMALL_MAPPING {
-        let seen_before = |(index, entry): &(usize, &Entry)| {
-            entries[..*index]
-                .iter()
-                .any(|other| other.name() == entry.name())
-        };
-        entries
-            .iter()
-            .enumerate()
-            .find(seen_before)
-            .map(|(_, entry)| entry)
-    } else {
-        let mut seen = std::collections::HashSet::new();
-        entries.iter().find(|entry| !seen.insert(entry.name()))
-    };
-    repeated.map_or(Ok(()), |entry| {
-        error(
-            entry.key_span,
-            format!(
-                "the key `{}` appears twice in this mapping",
-                clip(entry.name(), 60)
-            ),
-        )
-    })
-}
-
-/// A mapping's own keys win over merged ones, and earlier sources over later ones.
-fn merge(mut entries: Vec<Entry>) -> Result<Vec<Entry>, Error> {
-    let Some(at) = entries
-        .iter()
-        .position(|entry| entry.key.plain && entry.name() == "<<")
-    else {
-        return Ok(entries);
-    };
-    let merged = entries.remove(at).value;
-    let sources = match merged.value {
-        Value::List(items) => items,
-        _ => vec![merged],
-    };
-    let mut taken: std::collections::HashSet<_> =
-        entries.iter().map(|entry| entry.key.text.clone()).collect();
-    for source in sources {
-        let Value::Map(inherited) = source.value else {
-            return error(source.span, "`<<` merges a mapping or a list of mappings");
-        };
-        let fresh = inherited
-            .into_iter()
-            .filter(|entry| taken.insert(entry.key.text.clone()));
-        entries.extend(fresh.map(|entry| Entry {
-            merged: true,
-            ..entry
-        }));
-    }
-    Ok(entries)
 }
 
 fn offset(marker: &Marker) -> usize {

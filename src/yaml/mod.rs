@@ -2,12 +2,30 @@
 
 mod build;
 mod json;
+mod mapping;
 mod node;
 mod scalar;
+mod strictness;
 #[cfg(test)]
 mod tests;
+mod typing;
 
-pub use build::{Error, Tags, parse, parse_with};
+use crate::source::Span;
+pub use build::{Tags, parse, parse_with};
 pub use json::Tree;
 pub use node::{Entry, Node, Value};
 pub use scalar::{Kind, Scalar, is_timestamp};
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub message: String,
+    pub span: Span,
+}
+
+fn error<T>(span: Span, message: impl Into<String>) -> Result<T, Error> {
+    Err(Error {
+        message: message.into(),
+        span,
+    })
+}

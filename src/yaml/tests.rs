@@ -47,12 +47,21 @@ fn refusals_name_their_cause() {
         ("a: !env X", "tag"),
         ("a: \u{7}", "U+0007"),
         ("a: b\u{2028}c\nd: e", "line separator"),
+        ("a: [1]\n\t\nb: 1", "tab"),
+        ("a:\n-\tb", "tab"),
+        ("a: [::1]", "YAML 1.1"),
         ("[a]: b", "a key cannot"),
         ("<<: 1", "merges a mapping"),
     ];
     for (text, cause) in cases {
         assert!(refusal(text).contains(cause), "{text:?}: {}", refusal(text));
     }
+}
+
+#[test]
+fn tabs_that_libyaml_allows_are_allowed() {
+    assert_eq!(value_of("|\n  a\n  \tb"), "a\n\tb");
+    assert_eq!(value_of("a\t# b"), "a");
 }
 
 #[test]
