@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::catalogue::Check;
 use super::{Finding, Findings, Level, Request};
 use crate::excerpt::Excerpt;
+use crate::schema::MAX_VIOLATIONS;
 use crate::source::{self, Lines};
 use crate::text::{self, count};
 use crate::workspace::{Workspace, config};
@@ -81,6 +83,8 @@ impl Report {
         };
         findings.retain(|finding| report.ran(finding.code.check));
         findings.par_sort_by(|left, right| order(left).cmp(&order(right)));
+
+        cap_per_file(&mut findings);
 
         let configuration = workspace.root.join(config::FOLDER);
         let same_file = |left: &Finding, right: &Finding| order(left).0 == order(right).0;
@@ -180,6 +184,21 @@ fn order(
         &finding.field_path,
         &finding.message,
     )
+}
+
+/// Locating a finding takes time in proportion to its line, which may be the whole file.
+fn cap_per_file(sorted: &mut Vec<Finding>) {
+    let mut file = None;
+    let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
+    sorted.retain(|finding| {
+        if file != finding.file {
+            file.clone_from(&finding.file);
+            counts.clear();
+        }
+        let count = counts.entry(finding.code.id).or_default();
+        *count += 1;
+        *count <= MAX_VIOLATIONS
+    });
 }
 
 /// Checks keep no text, so the few files with findings are read again.

@@ -13,7 +13,7 @@ use crate::text::clip;
 
 pub const MAX_DEPTH: usize = 128;
 /// Counted after aliases are expanded, so that a small file cannot fill the memory.
-pub const MAX_VALUES: usize = 1_000_000;
+pub const MAX_VALUES: usize = 250_000;
 /// Copied text counts against [`MAX_VALUES`] at this rate.
 const BYTES_PER_VALUE: usize = 64;
 

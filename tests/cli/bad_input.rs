@@ -105,3 +105,15 @@ fn a_full_disk_is_a_tool_error() {
     let full = std::fs::File::create("/dev/full").unwrap();
     finish(Scratch::workspace().command(&["validate"]).stdout(full)).is(2, "No space left");
 }
+
+#[test]
+fn findings_of_one_kind_are_capped_for_each_file() {
+    let scratch = Scratch::workspace();
+    let dangling = format!("threats: [{}", "x, ".repeat(50_000));
+    scratch.edit(
+        "objects/objectives/spot-rogue-tasks.yaml",
+        "threats: [",
+        &dangling,
+    );
+    assert_eq!(scratch.errors(&[]).len(), 1_000);
+}

@@ -25,9 +25,7 @@ client = OpenwopClient(sys.argv[1], os.environ["OPENWOP_API_KEY"])
 
 def move(agent: str, transition: Any, **fields: Any) -> AgentDeployment:
     body = AgentDeploymentTransition(version="1.1.0", transition=transition, **fields)
-    return client.agents_transition_deployment(
-        agent, body, idempotency_key=str(uuid.uuid4())
-    )
+    return client.agents_transition_deployment(agent, body, idempotency_key=str(uuid.uuid4()))
 
 
 def states(agent: str) -> list[str]:
@@ -36,9 +34,7 @@ def states(agent: str) -> list[str]:
 
 def pin(run_id: str) -> str:
     events = client.runs_poll_events(run_id, timeout_seconds=1).events
-    started = next(
-        event for event in events if event.type == "agent.invocation-started"
-    )
+    started = next(event for event in events if event.type == "agent.invocation-started")
     return str(started.payload["resolvedAgentVersion"])
 
 
@@ -63,24 +59,17 @@ def check_lifecycle() -> None:
         raise AssertionError("a draft was paused")
     assert move(AGENT, "promote").state == "test"
     assert move(AGENT, "promote", toState="staged").state == "staged"
-    assert (
-        move(AGENT, "promote", channel="stable", canaryPercent=25).canaryPercent == 25
-    )
+    assert move(AGENT, "promote", channel="stable", canaryPercent=25).canaryPercent == 25
     move(AGENT, "adjust-canary", canaryPercent=100)
     assert pin(dispatch()) == "1.1.0"
-    assert (
-        pin(client.runs_fork(before, ForkRunRequest(fromSeq=0, mode="replay")).runId)
-        == "1.0.0"
-    )
+    assert pin(client.runs_fork(before, ForkRunRequest(fromSeq=0, mode="replay")).runId) == "1.0.0"
     assert move(AGENT, "rollback", reason="test").rollbackPointer == "1.0.0"
     assert client.runs_get(before).status == "completed"
     assert [event.type for event in client.runs_events(before)][-1] == "run.completed"
 
 
 def check_eval() -> None:
-    request = CreateRunRequest(
-        mode="eval", agentId=AGENT, evalSuiteRef="shakedown-eval-passing"
-    )
+    request = CreateRunRequest(mode="eval", agentId=AGENT, evalSuiteRef="shakedown-eval-passing")
     summary = client.runs_eval_summary(client.runs_create(request).runId)
     assert summary and summary.passed
 

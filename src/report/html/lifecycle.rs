@@ -8,8 +8,8 @@ use crate::runner::EdgeStatus;
 use crate::runner::results::{Drawing, Edge};
 use crate::text::clip;
 
-const COLUMN: f64 = 150.0;
-const BOX_WIDTH: f64 = 136.0;
+const COLUMN: f64 = 164.0;
+const BOX_WIDTH: f64 = 152.0;
 const BOX_HEIGHT: f64 = 28.0;
 /// How much higher an arc rises for each state that it spans.
 const RISE: f64 = 19.0;
@@ -62,10 +62,12 @@ pub fn figure(drawing: &Drawing) -> String {
     );
     let bottom = stubs_top + stubs.values().map(Vec::len).max().unwrap_or(0) as f64 * LINE;
 
-    let mut shapes: String = arcs
+    // Labels go on top, so that no arc strikes one through.
+    let (mut shapes, labels): (String, String) = arcs
         .iter()
         .map(|(&(from, to), edges)| arc(from, to, edges))
         .collect();
+    shapes += &labels;
     for (state, name) in drawing.states.iter().enumerate() {
         let x = centre(state);
         shapes += &format!(
@@ -108,8 +110,8 @@ pub fn figure(drawing: &Drawing) -> String {
     )
 }
 
-/// All the edges between two states, in the colour of the one that matters most.
-fn arc(from: usize, to: usize, edges: &[&Edge]) -> String {
+/// The curve and the label of all the edges between two states, in the colour of the one that matters most.
+fn arc(from: usize, to: usize, edges: &[&Edge]) -> (String, String) {
     let status = edges
         .iter()
         .map(|edge| edge.status)
@@ -143,11 +145,17 @@ fn arc(from: usize, to: usize, edges: &[&Edge]) -> String {
         },
         escape(&clip(&actions.join(", "), 28))
     );
-    format!(
-        r#"<g class="{tone}"><title>{word}</title><path d="M{start} {y}C{start} {control} {end} {control} {end} {tip}"/><polygon points="{end},{y} {},{tip} {},{tip}"/><text x="{}" y="{}">{label}</text></g>"#,
+    let curve = format!(
+        r#"<g class="{tone}"><title>{word}</title><path d="M{start} {y}C{start} {control} {end} {control} {end} {tip}"/><polygon points="{end},{y} {},{tip} {},{tip}"/></g>"#,
         end - 4.0,
         end + 4.0,
+    );
+    let (x, y) = (
         (start + end) / 2.0,
-        apex + if from == to { -7.0 } else { 3.0 }
+        apex + if from == to { -7.0 } else { 3.0 },
+    );
+    (
+        curve,
+        format!(r#"<text class="{tone}" x="{x}" y="{y}">{label}</text>"#),
     )
 }
