@@ -13,7 +13,7 @@ use crate::runner::{Probe, Session, Step, Stop, Target};
 
 /// Long enough for a rule to live a whole life, short enough that one broken shard does not
 /// silence a walk for long.
-const WALK_LENGTH: usize = 20;
+const WALK_LENGTH: usize = 25;
 
 pub struct Cli {
     pub subject: Subject,

@@ -28,7 +28,7 @@ pub fn check(seen: &Observation, findings: &mut Findings) {
         let before = if create.is_some() {
             1
         } else {
-            handles(rule, &seen.before)
+            bindings(rule, &seen.before)
         };
         let after = handles(rule, &seen.after);
         let found = match after {
@@ -44,9 +44,14 @@ pub fn check(seen: &Observation, findings: &mut Findings) {
     }
 }
 
-/// The shards that bind a remote rule. Failing that, an id in a rule or a broken shard counts as one.
-fn handles(rule: &RemoteRule, files: &Snapshot) -> usize {
+fn bindings(rule: &RemoteRule, files: &Snapshot) -> usize {
     let shards = files.shards().filter_map(|(_, shard)| shard);
-    let bindings = shards.filter(|shard| shard.get(rule.platform, &rule.tenant) == Some(&rule.id));
-    bindings.count().max(usize::from(files.mentions(&rule.id)))
+    shards
+        .filter(|shard| shard.get(rule.platform, &rule.tenant) == Some(&rule.id))
+        .count()
+}
+
+/// Without a binding, an id that is still written in some file counts as one.
+fn handles(rule: &RemoteRule, files: &Snapshot) -> usize {
+    bindings(rule, files).max(usize::from(files.mentions(&rule.id)))
 }

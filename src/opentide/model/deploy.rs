@@ -58,7 +58,7 @@ impl Prediction<'_> {
         let selected: Vec<_> = slots
             .filter_map(|(platform, tenant)| Some((platform, tenant, self.intent(rule, platform)?)))
             .collect();
-        self.doubtful |= !rule.legacy.is_empty();
+        self.doubtful |= !rule.legacy.is_empty() || rule.file.is_some();
         let defects = self.world.defects_of(rule);
         if selected.is_empty() {
             return Ok(());

@@ -21,8 +21,9 @@ pub fn migrate(world: &World) -> Step<Vec<Expect>> {
     let mut ignored = vec![world.ignored(&Rule::named("any"))?];
     let mut expect = Expect::success();
     for rule in world.rules().filter(|rule| !rule.legacy.is_empty()) {
-        ignored.push(world.ignored(rule)?);
-        predict(rule, world, &mut expect)?;
+        let verdict = world.ignored(rule)?;
+        predict(rule, world, verdict, &mut expect)?;
+        ignored.push(verdict);
     }
     let doubtful = world.defects().next().is_some() || !expect.unchecked.is_empty();
     if expect.exit == Exit::Code(0) && doubtful {
@@ -37,10 +38,11 @@ pub fn migrate(world: &World) -> Step<Vec<Expect>> {
     })
 }
 
-fn predict(rule: &Rule, world: &World, expect: &mut Expect) -> Step {
+fn predict(rule: &Rule, world: &World, ignored: Ignored, expect: &mut Expect) -> Step {
     let stored = world.files.shard(&rule.id());
     let mut content = stored.as_ref().map(Content::of).unwrap_or_default();
     let mut causes = BTreeSet::from_iter(world.defects_of(rule));
+    causes.extend((ignored == Ignored::Yes).then_some(IGNORED));
     let (mut named, mut unused) = (BTreeSet::new(), Vec::new());
     // Keys that are only dropped need not be checked against each other, or against the shard.
     let only_dropped = rule

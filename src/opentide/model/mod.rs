@@ -96,8 +96,13 @@ impl World<'_> {
 pub fn validate(world: &World) -> Step<Vec<Expect>> {
     world.require_canonical_shards()?;
     let mut expect = Expect::success();
-    if world.rules().any(|rule| !rule.legacy.is_empty()) {
+    let legacy = || world.rules().filter(|rule| !rule.legacy.is_empty());
+    if legacy().any(|rule| rule.file.is_none()) {
         fail_with(&mut expect, &[IN_RULE]);
+        expect.only_about = Some("rule_id".into());
+    } else if world.rules().any(|rule| rule.file.is_some()) {
+        // Which other names and folders hold objects is not this contract's business.
+        expect.exit = Exit::Any;
     }
     for (uuid, _) in world.defects() {
         let own = world.defects().filter(|(owner, _)| *owner == uuid);

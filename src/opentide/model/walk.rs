@@ -3,15 +3,15 @@
 use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::SHARING_CACHE;
 use crate::opentide::harness::{Rule, shard};
 use crate::opentide::vendors::Platform;
 
 const RULES: [&str; 3] = ["alpha", "bravo", "charlie"];
-const TENANTS: [&str; 2] = ["acme", "globex"];
-const STATUSES: [&str; 10] = [
+const TENANTS: [&str; 2] = ["acme", "globex-EU"];
+const STATUSES: [&str; 12] = [
     "PRODUCTION",
     "PRODUCTION",
     "PRODUCTION",
@@ -20,6 +20,8 @@ const STATUSES: [&str; 10] = [
     "DISABLED",
     "REMOVED",
     "REMOVED",
+    "REMOVED",
+    "STAGING",
     "STAGING",
     "DESIGN",
 ];
@@ -31,8 +33,17 @@ const CI_RUNS: [&str; 6] = [
     "gitlab-merge-request",
     "azure-pull-request",
 ];
-const IGNORE_FILES: [(&str, &str); 7] = [
+/// Edits that change nothing that matters: other line ends, and text that looks like a legacy key.
+const RESPELLINGS: [(&str, &str); 2] = [
+    ("\n", "\r\n"),
+    (
+        "description: 'A probe'",
+        "description: |\n  rule_id::acme: 7\n",
+    ),
+];
+const IGNORE_FILES: [(&str, &str); 8] = [
     (".gitignore", ".opentide/states/"),
+    (".gitignore", "<alpha.uuid>.json"),
     (".gitignore", "**/states/"),
     (".gitignore", "*.json"),
     (".opentide/.gitignore", "states/"),
@@ -46,27 +57,40 @@ const IGNORE_FILES: [(&str, &str); 7] = [
 
 pub fn step() -> BoxedStrategy<Value> {
     let tenants = select(vec![
-        json!(["acme", "globex"]),
+        json!(TENANTS),
         json!(["acme"]),
-        json!([" acme ", "globex"]),
+        json!([" acme ", TENANTS[1]]),
     ]);
+    let unmatched = [
+        "--file",
+        "objects/rules/alpha.yaml",
+        "--file",
+        "absent.yaml",
+    ];
     prop_oneof![
         26 => rule(),
-        30 => deploy(),
-        8 => Just(json!({"migrate": {}})),
-        4 => Just(json!({"validate": {}})),
+        32 => deploy(),
+        9 => Just(json!({"migrate": {}})),
+        5 => Just(json!({"validate": {}})),
+        1 => Just(json!({"validate": {"args": unmatched, "expect": {"exit": "failure"}}})),
         4 => tenants.prop_map(|tenants| json!({"tenants": tenants})),
-        4 => (name(), platform(), select(&TENANTS[..])).prop_map(|(rule, platform, tenant)| {
-            json!({"bind": {"rule": rule, "platform": platform, "tenant": tenant}})
-        }),
+        9 => bind(),
         1 => name().prop_map(|rule| json!({"forget": rule})),
-        1 => name().prop_map(|rule| json!({"stray": rule})),
+        3 => name().prop_map(|rule| json!({"stray": rule})),
         5 => shard_file(),
-        2 => name().prop_map(|rule| json!({"remove": shard::path(&Rule::named(rule).id())})),
+        1 => name().prop_map(|rule| json!({"remove": shard::path(&Rule::named(rule).id())})),
         5 => ignore_file(),
-        4 => replay(),
+        3 => replay(),
     ]
     .boxed()
+}
+
+fn bind() -> impl Strategy<Value = Value> {
+    let tenant = weighted(0.3, select(&TENANTS[..]));
+    let id = weighted(0.25, select(&["0", "123456789012345678901234567891"][..]));
+    (name(), weighted(0.4, platform()), tenant, id).prop_map(|(rule, platform, tenant, id)| {
+        json!({"bind": sparse(json!({"rule": rule, "platform": platform, "tenant": tenant, "id": id}))})
+    })
 }
 
 fn name() -> impl Strategy<Value = &'static str> {
@@ -88,49 +112,80 @@ fn sparse(mut object: Value) -> Value {
 
 fn rule() -> impl Strategy<Value = Value> {
     let platforms = subsequence(Platform::ALL.map(Platform::key).to_vec(), 1..=3);
-    let odd_status = weighted(0.2, (platform(), select(&STATUSES[..])));
-    let only = weighted(0.1, select(&TENANTS[..]));
-    let spelling = (prop::bool::weighted(0.15), prop::bool::weighted(0.15));
-    let legacy = weighted(
-        0.3,
-        (0..4_usize, prop::collection::vec(legacy_key(), 1..=2)),
+    let statuses = (
+        select(&STATUSES[..]),
+        weighted(0.2, (platform(), select(&STATUSES[..]))),
     );
-    (
+    let only = weighted(0.1, select(&TENANTS[..]));
+    let spelling = (
+        prop::bool::weighted(0.15),
+        weighted(0.35, select(&RESPELLINGS[..])),
+    );
+    let parts = (
         name(),
         platforms,
-        select(&STATUSES[..]),
-        odd_status,
+        statuses,
         only,
         spelling,
-        legacy,
+        weighted(0.33, legacy()),
+    );
+    parts.prop_map(
+        |(name, platforms, (status, odd), only, (uppercase, edit), legacy)| {
+            let mut rule = json!({
+                "name": name,
+                "uuid": uppercase.then(|| Rule::named(name).id().to_uppercase()),
+                "platforms": platforms,
+                "status": status,
+                "statuses": odd.into_iter().collect::<Value>(),
+                "tenants": only.as_slice(),
+                "replace": edit.as_slice(),
+            });
+            if let Some(legacy) = legacy {
+                legacy.add_to(&mut rule, name, &platforms);
+            }
+            json!({"rule": sparse(rule)})
+        },
     )
-        .prop_map(
-            |(name, mut platforms, status, odd_status, only, (uppercase, crlf), legacy)| {
-                let mut blocks = Map::new();
-                if let Some((block, keys)) = legacy {
-                    let stateless = block == 3;
-                    platforms.extend(stateless.then_some("splunk"));
-                    let platform = platforms[if stateless {
-                        platforms.len() - 1
-                    } else {
-                        block % platforms.len()
-                    }];
-                    let keys = keys.iter().map(|key| key.entry(name, stateless));
-                    blocks.insert(platform.into(), keys.collect());
-                }
-                let statuses: Value = odd_status.into_iter().collect();
-                json!({"rule": sparse(json!({
-                    "name": name,
-                    "uuid": uppercase.then(|| Rule::named(name).id().to_uppercase()),
-                    "platforms": platforms,
-                    "status": status,
-                    "statuses": statuses,
-                    "tenants": only.as_slice(),
-                    "legacy": blocks,
-                    "replace": crlf.then_some(["\n", "\r\n"]).as_slice(),
-                }))})
-            },
-        )
+}
+
+#[derive(Clone, Debug)]
+struct Legacy {
+    keys: Vec<LegacyKey>,
+    /// Which of the rule's blocks has them; `None` adds a block without state.
+    block: Option<usize>,
+    /// A file name that only migration has to read.
+    file: Option<&'static str>,
+}
+
+fn legacy() -> impl Strategy<Value = Legacy> {
+    let keys = prop::collection::vec(legacy_key(), 1..=2);
+    let file = weighted(0.3, select(&["NAME.yml", "old/NAME.yaml"][..]));
+    (keys, weighted(0.75, 0..3_usize), file).prop_map(|(keys, block, file)| Legacy {
+        keys,
+        block,
+        file,
+    })
+}
+
+impl Legacy {
+    fn add_to(&self, rule: &mut Value, name: &str, platforms: &[&str]) {
+        let platform = self
+            .block
+            .map_or("splunk", |index| platforms[index % platforms.len()]);
+        if self.block.is_none() {
+            rule["platforms"] = [platforms, &[platform]].concat().into();
+        }
+        let keys = self
+            .keys
+            .iter()
+            .map(|key| key.entry(name, self.block.is_none()));
+        rule["legacy"][platform] = keys.collect();
+        if let Some(file) = self.file {
+            // Whether deploy reads such a file is open, so it gets nothing to do there.
+            rule["file"] = file.replace("NAME", name).into();
+            (rule["status"], rule["statuses"]) = ("DESIGN".into(), Value::Null);
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -176,14 +231,14 @@ fn own_id(rule: &str, tenant: usize) -> usize {
 
 fn deploy() -> impl Strategy<Value = Value> {
     let run = weighted(0.25, select(&["preview", "full"][..]));
-    let ci = weighted(0.35, select(&CI_RUNS[..]));
-    let flags = [0.1, 0.15, 0.15].map(prop::bool::weighted);
+    let ci = weighted(0.45, select(&CI_RUNS[..]));
+    let flags = [0.1, 0.25, 0.15].map(prop::bool::weighted);
     (
         run,
         ci,
         flags,
         weighted(0.12, platform()),
-        weighted(0.25, trouble()),
+        weighted(0.3, trouble()),
     )
         .prop_map(|(run, ci, [dry_run, persist, plain], platform, trouble)| {
             json!({"deploy": sparse(json!({
@@ -208,9 +263,12 @@ fn trouble() -> impl Strategy<Value = Value> {
         json!({"action": "create", "answer": "drop", "lands": true, "times": 1}),
         json!({"action": "auth", "answer": 401}),
         json!({"answer": 429, "times": 1}),
+        json!({"action": "create", "platform": "crowdstrike", "id": "007F3aB9-Rule"}),
     ];
-    (select(mishaps), weighted(0.5, platform())).prop_map(|(mut trouble, platform)| {
-        trouble["platform"] = json!(platform);
+    (select(mishaps), weighted(0.3, platform())).prop_map(|(mut trouble, platform)| {
+        if trouble["platform"].is_null() {
+            trouble["platform"] = json!(platform);
+        }
         sparse(trouble)
     })
 }
@@ -236,7 +294,7 @@ fn shard_file() -> impl Strategy<Value = Value> {
 }
 
 fn ignore_file() -> impl Strategy<Value = Value> {
-    (select(&IGNORE_FILES[..]), prop::bool::weighted(0.5)).prop_map(|((path, text), harmless)| {
+    (select(&IGNORE_FILES[..]), prop::bool::weighted(0.25)).prop_map(|((path, text), harmless)| {
         let text = if harmless { SHARING_CACHE } else { text };
         json!({"write": {"path": path, "text": format!("{text}\n")}})
     })

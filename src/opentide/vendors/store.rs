@@ -33,10 +33,11 @@ impl Store {
     pub fn insert(&mut self, platform: Platform, tenant: &str, rule: &Operation) -> RemoteRule {
         self.minted += 1;
         let minted = || wire::api_of(platform).mint(self.minted);
+        let free = |id: &String| !self.rules.iter().any(|rule| rule.is(platform, tenant, id));
         let rule = RemoteRule {
             platform,
             tenant: tenant.to_owned(),
-            id: rule.id.clone().unwrap_or_else(minted),
+            id: rule.id.clone().filter(free).unwrap_or_else(minted),
             name: rule.name.clone().unwrap_or_default(),
             enabled: rule.enabled.unwrap_or(true),
         };

@@ -18,7 +18,7 @@ pub struct Trouble {
     pub answer: Answer,
     /// The vendor carries out the request although its answer says otherwise.
     pub lands: bool,
-    /// The id that a create gets.
+    /// The id that a create gets, unless the tenant already has it.
     pub id: Option<String>,
     /// Holds the reply this long.
     pub hold_ms: Option<u64>,
@@ -51,13 +51,6 @@ impl TryFrom<u16> for ErrorStatus {
             400..=599 => Ok(Self(status)),
             _ => Err(format!("{status} is not an error status")),
         }
-    }
-}
-
-impl Answer {
-    /// An error reply, with `status` held to the range of error statuses.
-    pub fn error(status: u16) -> Self {
-        Self::Status(ErrorStatus(status.clamp(400, 599)))
     }
 }
 
