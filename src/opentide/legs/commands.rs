@@ -34,7 +34,13 @@ impl Invocation {
 
 impl Stage<'_> {
     pub fn deploy(&mut self, deploy: &Deploy) -> Step {
-        let invocation = self.deploy_invocation(deploy)?;
+        let mut deploy = deploy.clone();
+        let is_push = deploy.ci.is_some_and(|ci| !ci.is_request());
+        if is_push && deploy.run == Selector::Preview && self.sandbox.dialect == Dialect::Plan {
+            // In CI the plan STAGING needs a request to compare. FULL takes those rules on a push.
+            deploy.run = Selector::Full;
+        }
+        let invocation = self.deploy_invocation(&deploy)?;
         let vendors = &self.sandbox.vendors;
         vendors.script(deploy.trouble.clone());
         let interference = Interference::arm(deploy.meanwhile.as_ref(), &self.sandbox)?;
@@ -46,7 +52,7 @@ impl Stage<'_> {
         vendors.release();
         interference.account(&mut seen.calls);
         self.conclude(&invocation, &seen, &deploy.command, |stage| {
-            model::deploy(deploy, &stage.world(&seen))
+            model::deploy(&deploy, &stage.world(&seen))
         })
     }
 
