@@ -18,7 +18,9 @@ use super::shard::{self, Shard};
 use super::{Dialect, Process, Rule, Snapshot, Subject};
 use crate::opentide::vendors::{self, Platform, Vendors};
 
-const FIXED_VARIABLES: [(&str, &str); 10] = [
+const FIXED_VARIABLES: [(&str, &str); 11] = [
+    // opentide orders changed rules by hash, and a verdict must not depend on that.
+    ("PYTHONHASHSEED", "0"),
     // opentide takes this key from a variable only.
     ("ELASTIC_KEY", CLIENT_SECRET),
     ("GIT_CONFIG_NOSYSTEM", "1"),
