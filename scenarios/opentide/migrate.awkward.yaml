@@ -13,8 +13,8 @@ cases:
     id: b48620021
     harm: An id that arrives through a merge key was neither moved nor refused.
   symlink:
-    file: ../shared/bravo.yaml
-    given: [link: {path: objects/rules/bravo.yaml, to: ../shared/bravo.yaml}]
+    file: ../common/bravo.yaml
+    given: [link: {path: objects/rules/bravo.yaml, to: ../common/bravo.yaml}]
     lines: "rule_id::acme: b48620021"
     id: b48620021
     harm: A rule behind a symlink was not migrated in place.

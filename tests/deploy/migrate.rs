@@ -41,22 +41,22 @@ fn migrated_catalogue() -> Workspace {
 #[test]
 fn modes_and_symbolic_links_stay() {
     let workspace = Workspace::new();
-    workspace.write("shared/a.yaml", &legacy(1, "acme", 7));
+    workspace.write("common/a.yaml", &legacy(1, "acme", 7));
     workspace.write("objects/rules/notes.txt", "");
     fs::set_permissions(
-        workspace.path("shared/a.yaml"),
+        workspace.path("common/a.yaml"),
         Permissions::from_mode(0o440),
     )
     .unwrap();
     let links = ["a.yaml", "again.yaml"].map(|name| workspace.path("objects/rules").join(name));
     links
         .iter()
-        .for_each(|link| symlink("../../shared/a.yaml", link).unwrap());
+        .for_each(|link| symlink("../../common/a.yaml", link).unwrap());
     symlink("..", workspace.path("objects/rules/loop")).unwrap();
 
     run(&mut workspace.shakedown(MIGRATE)).expect(0, "");
     assert!(links.iter().all(|link| link.is_symlink()));
-    assert_eq!(workspace.read("shared/a.yaml"), rule(1, "PRODUCTION", ""));
+    assert_eq!(workspace.read("common/a.yaml"), rule(1, "PRODUCTION", ""));
     assert_eq!(
         links[0].metadata().unwrap().permissions().mode() & 0o777,
         0o440
