@@ -80,8 +80,17 @@ impl<'a> json::Node<'a, Tree> for &'a Node<'a> {
         }
     }
 
+    /// Each error keeps one, and a mapping can have an error for every key. So it comes empty.
     fn to_value(&self) -> Cow<'a, serde_json::Value> {
-        Cow::Owned(self.to_json())
+        Cow::Owned(match self.value {
+            Value::Map(_) => serde_json::json!({}),
+            Value::List(_) => serde_json::json!([]),
+            Value::Scalar(_) => self.to_json(),
+        })
+    }
+
+    fn equals_value(&self, expected: &serde_json::Value) -> bool {
+        json::cmp::equal(&self.to_json(), expected)
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
@@ -145,5 +154,9 @@ impl<'a> json::Array<'a, Tree> for &'a [Node<'a>] {
 
     fn elements(&self) -> Self::ElementsIter {
         self.iter()
+    }
+
+    fn is_unique(&self) -> bool {
+        json::unique::is_unique(&self.iter().map(Node::to_json).collect::<Vec<_>>())
     }
 }

@@ -5,6 +5,26 @@ use std::process::{Command, Stdio};
 
 use crate::support::*;
 
+fn validate_within_two_gigabytes(scratch: &Scratch) -> Outcome {
+    let capped = "ulimit -v 2097152 2>/dev/null; exec \"$0\" validate --format short";
+    finish(
+        Command::new("sh")
+            .args(["-c", capped, env!("CARGO_BIN_EXE_shakedown")])
+            .current_dir(scratch.path("")),
+    )
+}
+
+#[test]
+fn a_mapping_with_a_fault_in_every_key_is_not_copied_for_each() {
+    let scratch = Scratch::workspace();
+    let keys: String = (0..10_000).map(|n| format!("    k{n}: url\n")).collect();
+    scratch.write(
+        RULE,
+        scratch.read(RULE) + "references:\n  public:\n" + &keys,
+    );
+    validate_within_two_gigabytes(&scratch).is(1, "1000 errors");
+}
+
 #[test]
 fn each_hostile_file_gets_its_own_finding_within_two_gigabytes() {
     let scratch = Scratch::workspace();
@@ -34,12 +54,7 @@ fn each_hostile_file_gets_its_own_finding_within_two_gigabytes() {
             .success()
     );
 
-    let capped = "ulimit -v 2097152 2>/dev/null; exec \"$0\" validate --format short";
-    let outcome = finish(
-        Command::new("sh")
-            .args(["-c", capped, env!("CARGO_BIN_EXE_shakedown")])
-            .current_dir(scratch.path("")),
-    );
+    let outcome = validate_within_two_gigabytes(&scratch);
     let causes = files.iter().map(|(name, _, cause)| (*name, *cause));
     for (name, cause) in causes.chain([
         ("loop", "cannot be read"),
