@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Result, anyhow};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
@@ -33,7 +33,7 @@ fn generate() -> Result<Authority> {
         .push(DnType::CommonName, "shakedown throwaway CA");
     ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     ca.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-    let ca_key = KeyPair::generate()?;
+    let ca_key = key_pair()?;
     let ca_pem = ca.self_signed(&ca_key)?.pem();
 
     let mut leaf = CertificateParams::new(wire::hosts().map(String::from).collect::<Vec<_>>())?;
@@ -42,7 +42,7 @@ fn generate() -> Result<Authority> {
     leaf.use_authority_key_identifier_extension = true;
     leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-    let key = KeyPair::generate()?;
+    let key = key_pair()?;
     let certificate = leaf.signed_by(&key, &Issuer::new(ca, ca_key))?;
 
     let config = ServerConfig::builder_with_provider(crate::net::crypto())
@@ -56,4 +56,9 @@ fn generate() -> Result<Authority> {
         ca_pem,
         acceptor: TlsAcceptor::from(Arc::new(config)),
     })
+}
+
+/// With the default curve, P-384, handshakes take a fifth of the suite's time.
+fn key_pair() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
