@@ -29,6 +29,9 @@ pub struct Arguments {
     /// seeds on each legal variant
     #[arg(long, value_name = "SEEDS", conflicts_with = "full")]
     explore: Option<u64>,
+    /// The seed for the faults, and the first of those for the variants
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "explore")]
+    seed: u64,
     /// List the faults and legal variants, and run none
     #[arg(long)]
     list: bool,
@@ -75,7 +78,10 @@ pub(super) fn execute(arguments: &Arguments, globals: &Globals) -> Result<Exit> 
     interrupt::catch()?;
 
     let judge = match arguments.explore {
-        Some(seeds) => Judge::Exploration { seeds },
+        Some(seeds) => Judge::Exploration {
+            first: arguments.seed,
+            seeds,
+        },
         None if arguments.full => Judge::AllLegs,
         None => Judge::NamedLegs,
     };

@@ -12,13 +12,12 @@ mod rig;
 mod service;
 mod target;
 
-use proptest::strategy::BoxedStrategy;
-use serde_json::Value;
+use proptest::strategy::{BoxedStrategy, Just, Strategy};
 
 pub use service::Service;
 pub use target::ControlPlane;
 
-use crate::runner::{Build, Clause, Fault, Leg, Lifecycle, Suite, Target, Variant};
+use crate::runner::{Build, Clause, Episode, Fault, Leg, Lifecycle, Suite, Target, Variant};
 
 pub struct OpenAgents;
 
@@ -66,7 +65,7 @@ impl Suite for OpenAgents {
         include_str!("model/template.yaml")
     }
 
-    fn walk_step(&self) -> BoxedStrategy<Value> {
-        model::step()
+    fn episode(&self) -> BoxedStrategy<Episode> {
+        Just(vec![model::step()]).boxed()
     }
 }

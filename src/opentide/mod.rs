@@ -13,11 +13,10 @@ pub mod vendors;
 
 use anyhow::Result;
 use proptest::strategy::BoxedStrategy;
-use serde_json::Value;
 
 pub use target::Cli;
 
-use crate::runner::{Build, Clause, Fault, Leg, Lifecycle, Suite, Target, Variant};
+use crate::runner::{Build, Clause, Episode, Fault, Leg, Lifecycle, Suite, Target, Variant};
 
 pub struct OpenTide;
 
@@ -87,7 +86,7 @@ impl Suite for OpenTide {
         include_str!("legs/template.yaml")
     }
 
-    fn walk_step(&self) -> BoxedStrategy<Value> {
-        model::step()
+    fn episode(&self) -> BoxedStrategy<Episode> {
+        model::episode()
     }
 }

@@ -8,10 +8,10 @@ pub mod reference;
 pub mod target;
 mod walk;
 
-use proptest::strategy::{BoxedStrategy, Strategy};
-use serde_json::{Value, json};
+use proptest::strategy::{BoxedStrategy, Just, Strategy};
+use serde_json::json;
 
-use crate::runner::{Build, Clause, Fault, Leg, Lifecycle, Suite, Target, Variant};
+use crate::runner::{Build, Clause, Episode, Fault, Leg, Lifecycle, Suite, Target, Variant};
 
 pub struct OpenWop;
 
@@ -85,7 +85,8 @@ impl Suite for OpenWop {
         include_str!("walk/template.yaml")
     }
 
-    fn walk_step(&self) -> BoxedStrategy<Value> {
-        walk::steps::strategy().prop_map(|step| json!(step)).boxed()
+    fn episode(&self) -> BoxedStrategy<Episode> {
+        let step = walk::steps::strategy().prop_map(|step| json!(step));
+        Just(vec![step.boxed()]).boxed()
     }
 }

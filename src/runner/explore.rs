@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
-use proptest::strategy::{Strategy, ValueTree};
+use anyhow::{Error, Result};
+use proptest::strategy::{BoxedStrategy, Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde_json::{Value, json};
 
 use super::probe::Evidence;
 use super::results::SuiteRun;
-use super::{Leg, Session, Settings, Step, Stop, Suite, Target, scenario};
+use super::{Episode, Leg, Session, Settings, Step, Stop, Suite, Target, scenario};
 use crate::shrink;
 
 /// Walks that shrinking may play for one failure.
@@ -49,18 +49,16 @@ pub fn run(
     settings.progress.inc_length(legs.len() as u64);
     let session = Session::new(legs.clone(), settings);
 
-    let strategy = suite.walk_step();
+    let episodes = suite.episode();
     let mut random = seeded(plan.seed);
     let mut reproductions = Vec::new();
     for (index, leg) in legs.iter().enumerate() {
         settings.progress.set_message(leg.id.clone());
-        let steps = (0..length.min(plan.steps - index * length))
-            .map(|_| {
-                strategy
-                    .new_tree(&mut random)
-                    .map_err(|reason| anyhow!("{reason}"))
-            })
-            .collect::<Result<Vec<_>>>()?;
+        let steps = draw(
+            &episodes,
+            length.min(plan.steps - index * length),
+            &mut random,
+        )?;
         let started = Instant::now();
         let walker = Walker {
             suite,
@@ -96,6 +94,21 @@ pub fn run(
         run: session.finish(suite, target),
         reproductions,
     })
+}
+
+fn draw(
+    episodes: &BoxedStrategy<Episode>,
+    length: usize,
+    random: &mut TestRunner,
+) -> Result<Vec<StepTree>> {
+    let mut steps = Vec::new();
+    while steps.len() < length {
+        let episode = episodes.new_tree(random).map_err(Error::msg)?.current();
+        for step in episode.iter().take(length - steps.len()) {
+            steps.push(step.new_tree(random).map_err(Error::msg)?);
+        }
+    }
+    Ok(steps)
 }
 
 fn seeded(seed: u64) -> TestRunner {

@@ -17,7 +17,7 @@ pub use filter::Filter;
 pub use probe::{Exchange, Probe, Step, Stop};
 pub use results::EdgeStatus;
 pub use session::{Session, Settings};
-pub use suite::{Build, Clause, Fault, Leg, Lifecycle, Suite, Target, Variant};
+pub use suite::{Build, Clause, Episode, Fault, Leg, Lifecycle, Suite, Target, Variant};
 
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)

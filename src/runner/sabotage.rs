@@ -22,6 +22,7 @@ pub enum Judge {
     AllLegs,
     /// The first seed on each black-box fault, and this many on each legal variant.
     Exploration {
+        first: u64,
         seeds: u64,
     },
 }
@@ -198,9 +199,10 @@ impl Bench<'_> {
             Judge::AllLegs => {
                 Session::run(self.suite, start()?.as_ref(), self.legs.clone(), &quiet).legs
             }
-            Judge::Exploration { seeds } => {
+            Judge::Exploration { first, seeds } => {
                 let mut walks = Vec::new();
-                for seed in 1..=if build.fault.is_some() { 1 } else { seeds } {
+                let seeds = if build.fault.is_some() { 1 } else { seeds };
+                for seed in (0..seeds).map(|offset| first.wrapping_add(offset)) {
                     let plan = explore::Plan {
                         seed,
                         steps: EXPLORED_STEPS,

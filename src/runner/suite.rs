@@ -87,14 +87,17 @@ pub trait Suite: Sync {
     fn reference(&self, build: Build) -> anyhow::Result<Box<dyn Target>>;
 
     /// The JSON Schema (draft 7, self-contained) of a scenario file. Every suite's has the keys
-    /// `suite`, `id` and `requirement`, and accepts `walk`: a list of [`Suite::walk_step`] values.
+    /// `suite`, `id` and `requirement`, and accepts `walk`: a list of the steps that episodes draw.
     fn scenario_schema(&self) -> &'static str;
     /// A commented scenario that passes on the reference, for `fixture new`.
     fn scenario_template(&self) -> &'static str;
-    /// One step of a random walk. A step must make sense after any other steps, because shrinking
-    /// removes them freely.
-    fn walk_step(&self) -> BoxedStrategy<Value>;
+    /// The next stretch of a random walk.
+    fn episode(&self) -> BoxedStrategy<Episode>;
 }
+
+/// A generator for each of some steps that belong together. A step must still make sense after any
+/// other steps, because shrinking removes them freely.
+pub type Episode = Vec<BoxedStrategy<Value>>;
 
 /// An implementation under test.
 pub trait Target: Sync {

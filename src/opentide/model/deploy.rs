@@ -42,6 +42,9 @@ pub fn deploy(deploy: &Deploy, world: &World) -> Step<Vec<Expect>> {
         doubtful,
         ..
     } = prediction;
+    if deploy.meanwhile.as_ref().is_some_and(|plan| plan.kill) {
+        return Ok(vec![cut_short(expect.calls)]);
+    }
     let troubled = !deploy.trouble.is_empty();
     expect.exit = match expect.exit {
         Exit::Code(0) if doubtful => Exit::Any,
@@ -50,6 +53,20 @@ pub fn deploy(deploy: &Deploy, world: &World) -> Step<Vec<Expect>> {
         exit => exit,
     };
     Ok(vec![expect])
+}
+
+/// A killed run may have got anywhere. It owes only the ids of the creates that it saw confirmed.
+fn cut_short(mut calls: Vec<Wanted>) -> Expect {
+    for call in &mut calls {
+        call.optional = true;
+        if call.verb == Verb::Delete {
+            call.verb = Verb::Any;
+        }
+    }
+    Expect {
+        calls,
+        ..Expect::default()
+    }
 }
 
 impl Prediction<'_> {

@@ -30,6 +30,13 @@ pub fn migrate(world: &World) -> Step<Vec<Expect>> {
         expect.exit = Exit::Any;
     }
     Ok(if ignored.iter().all(|verdict| *verdict == Ignored::Yes) {
+        // For a file outside the repository, its pattern will do.
+        if let [path] = world.ignore_files()[..] {
+            let names = [".gitignore", "info/exclude"].into_iter();
+            refusal
+                .prints
+                .extend(names.filter(|name| path.ends_with(name)).map(String::from));
+        }
         vec![refusal]
     } else if ignored.iter().all(|verdict| *verdict == Ignored::No) {
         vec![expect]

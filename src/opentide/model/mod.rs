@@ -4,14 +4,15 @@
 //! its own that could drift, and it shares nothing with the reference.
 
 mod deploy;
+mod episodes;
 mod migrate;
 mod replay;
-mod walk;
+mod steps;
 
 pub use deploy::deploy;
+pub use episodes::episode;
 pub use migrate::migrate;
 pub use replay::replay;
-pub use walk::step;
 
 use super::harness::{Catalogue, Rule, Sandbox, Snapshot, shard};
 use super::judge::{Exit, Expect};
@@ -59,11 +60,16 @@ impl World<'_> {
         self.catalogue.rules.values()
     }
 
-    fn ignored(&self, rule: &Rule) -> Step<Ignored> {
-        let might_ignore = |(path, text): (&String, &String)| {
+    /// The written files that might make Git ignore a shard.
+    fn ignore_files(&self) -> Vec<&str> {
+        let written = self.catalogue.written.iter().filter(|(path, text)| {
             !path.ends_with(".json") && !["", SHARING_CACHE].contains(&text.trim())
-        };
-        Ok(if !self.catalogue.written.iter().any(might_ignore) {
+        });
+        written.map(|(path, _)| path.as_str()).collect()
+    }
+
+    fn ignored(&self, rule: &Rule) -> Step<Ignored> {
+        Ok(if self.ignore_files().is_empty() {
             Ignored::No
         } else if self.sandbox.ignores(&shard::path(&rule.id()))? {
             Ignored::Yes

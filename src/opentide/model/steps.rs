@@ -11,8 +11,7 @@ use crate::opentide::vendors::Platform;
 
 const RULES: [&str; 3] = ["alpha", "bravo", "charlie"];
 const TENANTS: [&str; 2] = ["acme", "globex-EU"];
-const STATUSES: [&str; 12] = [
-    "PRODUCTION",
+const STATUSES: &[&str] = &[
     "PRODUCTION",
     "PRODUCTION",
     "PRODUCTION",
@@ -21,9 +20,15 @@ const STATUSES: [&str; 12] = [
     "REMOVED",
     "REMOVED",
     "REMOVED",
-    "STAGING",
     "STAGING",
     "DESIGN",
+];
+const LIVE_STATUSES: &[&str] = &[
+    "PRODUCTION",
+    "PRODUCTION",
+    "PRODUCTION",
+    "PRODUCTION",
+    "STAGING",
 ];
 const CI_RUNS: [&str; 6] = [
     "github-push",
@@ -41,9 +46,10 @@ const RESPELLINGS: [(&str, &str); 2] = [
         "description: |\n  rule_id::acme: 7\n",
     ),
 ];
-const IGNORE_FILES: [(&str, &str); 8] = [
+const IGNORE_FILES: [(&str, &str); 9] = [
     (".gitignore", ".opentide/states/"),
-    (".gitignore", "<alpha.uuid>.json"),
+    (".gitignore", "UUID.json"),
+    (".gitignore", "UUID.*"),
     (".gitignore", "**/states/"),
     (".gitignore", "*.json"),
     (".opentide/.gitignore", "states/"),
@@ -55,7 +61,9 @@ const IGNORE_FILES: [(&str, &str); 8] = [
     ),
 ];
 
-pub fn step() -> BoxedStrategy<Value> {
+pub type Step = BoxedStrategy<Value>;
+
+pub fn any() -> Step {
     let tenants = select(vec![
         json!(TENANTS),
         json!(["acme"]),
@@ -68,32 +76,41 @@ pub fn step() -> BoxedStrategy<Value> {
         "absent.yaml",
     ];
     prop_oneof![
-        26 => rule(),
-        32 => deploy(),
-        9 => Just(json!({"migrate": {}})),
-        5 => Just(json!({"validate": {}})),
-        1 => Just(json!({"validate": {"args": unmatched, "expect": {"exit": "failure"}}})),
-        4 => tenants.prop_map(|tenants| json!({"tenants": tenants})),
-        9 => bind(),
-        1 => name().prop_map(|rule| json!({"forget": rule})),
-        3 => name().prop_map(|rule| json!({"stray": rule})),
-        5 => shard_file(),
-        1 => name().prop_map(|rule| json!({"remove": shard::path(&Rule::named(rule).id())})),
-        5 => ignore_file(),
-        3 => replay(),
+        8 => name().prop_flat_map(rule),
+        10 => deploy(Mode::Any),
+        2 => migrate(),
+        4 => validate(),
+        4 => Just(json!({"validate": {"args": unmatched, "expect": {"exit": "failure"}}})),
+        12 => tenants.prop_map(|tenants| json!({"tenants": tenants})),
+        4 => name().prop_map(|rule| json!({"forget": rule})),
+        8 => name().prop_map(|rule| json!({"stray": rule})),
+        8 => replay(),
     ]
     .boxed()
 }
 
-fn bind() -> impl Strategy<Value = Value> {
-    let tenant = weighted(0.3, select(&TENANTS[..]));
-    let id = weighted(0.25, select(&["0", "123456789012345678901234567891"][..]));
-    (name(), weighted(0.4, platform()), tenant, id).prop_map(|(rule, platform, tenant, id)| {
-        json!({"bind": sparse(json!({"rule": rule, "platform": platform, "tenant": tenant, "id": id}))})
-    })
+pub fn migrate() -> Step {
+    Just(json!({"migrate": {}})).boxed()
 }
 
-fn name() -> impl Strategy<Value = &'static str> {
+pub fn validate() -> Step {
+    Just(json!({"validate": {}})).boxed()
+}
+
+pub fn bind(rule: &'static str) -> Step {
+    let tenant = weighted(0.2, select(&TENANTS[..]));
+    let id = weighted(0.35, select(&["0", "123456789012345678901234567891"][..]));
+    let step = move |(platform, tenant, id)| json!({"bind": sparse(json!({"rule": rule, "platform": platform, "tenant": tenant, "id": id}))});
+    (weighted(0.25, platform()), tenant, id)
+        .prop_map(step)
+        .boxed()
+}
+
+pub fn unbind(rule: &str) -> Step {
+    Just(json!({"remove": shard::path(&Rule::named(rule).id())})).boxed()
+}
+
+pub fn name() -> impl Strategy<Value = &'static str> {
     select(&RULES[..])
 }
 
@@ -110,42 +127,54 @@ fn sparse(mut object: Value) -> Value {
     object
 }
 
-fn rule() -> impl Strategy<Value = Value> {
+pub fn rule(name: &'static str) -> Step {
+    rule_with(name, STATUSES, Just(None))
+}
+
+/// A rule that some run must create.
+pub fn live_rule(name: &'static str) -> Step {
+    rule_with(name, LIVE_STATUSES, Just(None))
+}
+
+pub fn legacy_rule(name: &'static str) -> Step {
+    rule_with(name, STATUSES, legacy().prop_map(Some))
+}
+
+fn rule_with(
+    name: &'static str,
+    statuses: &'static [&str],
+    legacy: impl Strategy<Value = Option<Legacy>> + 'static,
+) -> Step {
     let platforms = subsequence(Platform::ALL.map(Platform::key).to_vec(), 1..=3);
     let statuses = (
-        select(&STATUSES[..]),
-        weighted(0.2, (platform(), select(&STATUSES[..]))),
+        select(statuses),
+        weighted(0.2, (platform(), select(STATUSES))),
     );
     let only = weighted(0.1, select(&TENANTS[..]));
     let spelling = (
         prop::bool::weighted(0.15),
-        weighted(0.35, select(&RESPELLINGS[..])),
+        weighted(0.45, select(&RESPELLINGS[..])),
     );
-    let parts = (
-        name(),
-        platforms,
-        statuses,
-        only,
-        spelling,
-        weighted(0.33, legacy()),
-    );
-    parts.prop_map(
-        |(name, platforms, (status, odd), only, (uppercase, edit), legacy)| {
-            let mut rule = json!({
-                "name": name,
-                "uuid": uppercase.then(|| Rule::named(name).id().to_uppercase()),
-                "platforms": platforms,
-                "status": status,
-                "statuses": odd.into_iter().collect::<Value>(),
-                "tenants": only.as_slice(),
-                "replace": edit.as_slice(),
-            });
-            if let Some(legacy) = legacy {
-                legacy.add_to(&mut rule, name, &platforms);
-            }
-            json!({"rule": sparse(rule)})
-        },
-    )
+    let parts = (platforms, statuses, only, spelling, legacy);
+    parts
+        .prop_map(
+            move |(platforms, (status, odd), only, (uppercase, edit), legacy)| {
+                let mut rule = json!({
+                    "name": name,
+                    "uuid": uppercase.then(|| Rule::named(name).id().to_uppercase()),
+                    "platforms": platforms,
+                    "status": status,
+                    "statuses": odd.into_iter().collect::<Value>(),
+                    "tenants": only.as_slice(),
+                    "replace": edit.as_slice(),
+                });
+                if let Some(legacy) = legacy {
+                    legacy.add_to(&mut rule, name, &platforms);
+                }
+                json!({"rule": sparse(rule)})
+            },
+        )
+        .boxed()
 }
 
 #[derive(Clone, Debug)]
@@ -159,7 +188,7 @@ struct Legacy {
 
 fn legacy() -> impl Strategy<Value = Legacy> {
     let keys = prop::collection::vec(legacy_key(), 1..=2);
-    let file = weighted(0.3, select(&["NAME.yml", "old/NAME.yaml"][..]));
+    let file = weighted(0.4, select(&["NAME.yml", "old/NAME.yaml"][..]));
     (keys, weighted(0.75, 0..3_usize), file).prop_map(|(keys, block, file)| Legacy {
         keys,
         block,
@@ -229,43 +258,69 @@ fn own_id(rule: &str, tenant: usize) -> usize {
     48_620_011 + 100 * rule + 10 * tenant
 }
 
-fn deploy() -> impl Strategy<Value = Value> {
-    let run = weighted(0.25, select(&["preview", "full"][..]));
-    let ci = weighted(0.45, select(&CI_RUNS[..]));
-    let flags = [0.1, 0.25, 0.15].map(prop::bool::weighted);
-    (
-        run,
-        ci,
-        flags,
-        weighted(0.12, platform()),
-        weighted(0.3, trouble()),
-    )
-        .prop_map(|(run, ci, [dry_run, persist, plain], platform, trouble)| {
-            json!({"deploy": sparse(json!({
-                "run": run,
-                "ci": ci,
-                "dry_run": dry_run,
-                "persist_state_externally": persist,
-                "plain": plain,
-                "platform": platform,
-                "trouble": trouble.as_slice(),
-            }))})
-        })
+/// What a deploy is up against.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Any,
+    Ci,
+    CreateFails,
+    ChangeFails,
+    Killed,
 }
 
-fn trouble() -> impl Strategy<Value = Value> {
-    let mishaps = vec![
+pub fn deploy(mode: Mode) -> Step {
+    let ci = match mode {
+        Mode::Ci => select(&CI_RUNS[..]).prop_map(Some).boxed(),
+        _ => weighted(0.15, select(&CI_RUNS[..])).boxed(),
+    };
+    let trouble = match mode {
+        Mode::CreateFails | Mode::ChangeFails => trouble(mode).prop_map(Some).boxed(),
+        Mode::Any => weighted(0.1, trouble(mode)).boxed(),
+        Mode::Ci | Mode::Killed => Just(None).boxed(),
+    };
+    let kill =
+        (mode == Mode::Killed).then(|| json!({"during": "create", "after": 1, "kill": true}));
+    let run = weighted(0.2, select(&["preview", "full"][..]));
+    let flags = [0.06, 0.35, 0.15].map(prop::bool::weighted);
+    (run, ci, flags, weighted(0.08, platform()), trouble)
+        .prop_map(
+            move |(run, ci, [dry_run, persist, plain], platform, trouble)| {
+                json!({"deploy": sparse(json!({
+                    "run": run,
+                    "ci": ci,
+                    "dry_run": dry_run,
+                    "persist_state_externally": persist,
+                    "plain": plain,
+                    "platform": platform,
+                    "trouble": trouble.as_slice(),
+                    "meanwhile": kill,
+                }))})
+            },
+        )
+        .boxed()
+}
+
+fn trouble(mode: Mode) -> impl Strategy<Value = Value> {
+    let mut mishaps = vec![
         json!({"answer": 400}),
         json!({"answer": 503}),
-        json!({"action": "create", "answer": 500}),
-        json!({"action": "delete", "answer": 500}),
-        json!({"action": "create", "answer": "empty"}),
-        json!({"action": "create", "answer": "drop", "lands": true, "times": 1}),
         json!({"action": "auth", "answer": 401}),
         json!({"answer": 429, "times": 1}),
-        json!({"action": "create", "platform": "crowdstrike", "id": "007F3aB9-Rule"}),
     ];
-    (select(mishaps), weighted(0.3, platform())).prop_map(|(mut trouble, platform)| {
+    if mode != Mode::ChangeFails {
+        mishaps.extend([
+            json!({"action": "create", "answer": 500}),
+            json!({"action": "create", "answer": "empty"}),
+            json!({"action": "create", "answer": "drop", "lands": true, "times": 1}),
+            json!({"action": "create", "platform": "crowdstrike", "id": "007F3aB9-Rule"}),
+        ]);
+    }
+    if mode != Mode::CreateFails {
+        for action in ["update", "delete"] {
+            mishaps.extend([400, 500].map(|answer| json!({"action": action, "answer": answer})));
+        }
+    }
+    (select(mishaps), weighted(0.2, platform())).prop_map(|(mut trouble, platform)| {
         if trouble["platform"].is_null() {
             trouble["platform"] = json!(platform);
         }
@@ -274,14 +329,14 @@ fn trouble() -> impl Strategy<Value = Value> {
 }
 
 /// A shard as a hand or a newer CLI may leave it: unusual, or broken.
-fn shard_file() -> impl Strategy<Value = Value> {
-    (name(), platform(), 0..10).prop_map(|(rule, platform, oddity)| {
+pub fn shard_file(rule: &'static str) -> Step {
+    (platform(), 1..10).prop_map(move |(platform, oddity)| {
         let (uuid, id) = (Rule::named(rule).id(), own_id(rule, 0));
         let ids = json!({"acme": id.to_string()});
         let mut document = json!({"schema": "deployment.state::1.0", "object_uuid": uuid, "platforms": {platform: ids}});
         let mut path = shard::path(&uuid);
         match oddity {
-            0..=3 => return json!({"shards": {rule: {platform: ids, "root": {"x_owner": "soc"}}}}),
+            1..=3 => return json!({"shards": {rule: {platform: ids, "root": {"x_owner": "soc"}}}}),
             4 => document = json!([document]),
             5 => document["platforms"][platform]["acme"] = json!(id),
             6 => document["platforms"][platform] = json!({" acme ": id.to_string()}),
@@ -290,14 +345,18 @@ fn shard_file() -> impl Strategy<Value = Value> {
             _ => path = shard::path(&uuid.to_uppercase()),
         }
         json!({"write": {"path": path, "json": document}})
-    })
+    }).boxed()
 }
 
-fn ignore_file() -> impl Strategy<Value = Value> {
-    (select(&IGNORE_FILES[..]), prop::bool::weighted(0.25)).prop_map(|((path, text), harmless)| {
+pub fn ignore_file(rule: &'static str) -> Step {
+    let step = move |((path, text), harmless)| {
         let text = if harmless { SHARING_CACHE } else { text };
+        let text = text.replace("UUID", &Rule::named(rule).id());
         json!({"write": {"path": path, "text": format!("{text}\n")}})
-    })
+    };
+    (select(&IGNORE_FILES[..]), prop::bool::weighted(0.1))
+        .prop_map(step)
+        .boxed()
 }
 
 /// Replays the shards of two rules that nothing else in a walk touches.
