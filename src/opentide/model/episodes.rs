@@ -18,7 +18,9 @@ pub fn episode() -> Episodes {
             24 => legacy(rule),
             15 => odd_shard(rule),
             15 => ignored(rule),
-            50 => Just(vec![steps::any()]),
+            6 => orphan(rule),
+            14 => Just(vec![steps::replay()]),
+            36 => Just(vec![steps::any()]),
         ]
     };
     steps::name().prop_flat_map(about).boxed()
@@ -46,11 +48,17 @@ fn bound(rule: &'static str) -> Episodes {
     after(vec![steps::rule(rule), steps::bind(rule)], deploys)
 }
 
+fn orphan(rule: &'static str) -> Episodes {
+    let commands = vec![steps::validate(), steps::deploy(Mode::Any)];
+    after(vec![steps::bind(rule), steps::forget(rule)], Just(commands))
+}
+
 fn legacy(rule: &'static str) -> Episodes {
     let commands = prop_oneof![
-        2 => Just(vec![steps::migrate()]),
+        1 => Just(vec![steps::migrate()]),
         2 => Just(vec![steps::deploy(Mode::Any), steps::migrate()]),
         1 => Just(vec![steps::validate(), steps::migrate()]),
+        2 => Just(vec![steps::migrate(), steps::deploy(Mode::Any)]),
     ];
     after(vec![steps::legacy_rule(rule)], commands)
 }

@@ -76,15 +76,13 @@ pub fn any() -> Step {
         "absent.yaml",
     ];
     prop_oneof![
-        8 => name().prop_flat_map(rule),
-        10 => deploy(Mode::Any),
+        6 => name().prop_flat_map(rule),
+        8 => deploy(Mode::Any),
         2 => migrate(),
         4 => validate(),
         4 => Just(json!({"validate": {"args": unmatched, "expect": {"exit": "failure"}}})),
         12 => tenants.prop_map(|tenants| json!({"tenants": tenants})),
-        4 => name().prop_map(|rule| json!({"forget": rule})),
         8 => name().prop_map(|rule| json!({"stray": rule})),
-        8 => replay(),
     ]
     .boxed()
 }
@@ -104,6 +102,10 @@ pub fn bind(rule: &'static str) -> Step {
     (weighted(0.25, platform()), tenant, id)
         .prop_map(step)
         .boxed()
+}
+
+pub fn forget(rule: &str) -> Step {
+    Just(json!({"forget": rule})).boxed()
 }
 
 pub fn unbind(rule: &str) -> Step {
@@ -360,22 +362,25 @@ pub fn ignore_file(rule: &'static str) -> Step {
 }
 
 /// Replays the shards of two rules that nothing else in a walk touches.
-fn replay() -> impl Strategy<Value = Value> {
+pub fn replay() -> Step {
     const BINDINGS: [(&str, &str, &str); 4] = [
         ("delta", "sentinel_one", "acme"),
         ("delta", "sentinel_one", "globex"),
         ("delta", "crowdstrike", "acme"),
         ("echo", "defender_for_endpoint", "acme"),
     ];
-    prop::array::uniform4(prop::array::uniform3(0..3_usize)).prop_map(|choices| {
-        let mut replay = json!({});
-        for (index, (rule, platform, tenant)) in BINDINGS.into_iter().enumerate() {
-            for (side, choice) in ["base", "ours", "tip"].into_iter().zip(choices[index]) {
-                if choice > 0 {
-                    replay[side][rule][platform][tenant] = json!(format!("937100{index}{choice}"));
+    prop::array::uniform4(prop::array::uniform3(0..3_usize))
+        .prop_map(|choices| {
+            let mut replay = json!({});
+            for (index, (rule, platform, tenant)) in BINDINGS.into_iter().enumerate() {
+                for (side, choice) in ["base", "ours", "tip"].into_iter().zip(choices[index]) {
+                    if choice > 0 {
+                        replay[side][rule][platform][tenant] =
+                            json!(format!("937100{index}{choice}"));
+                    }
                 }
             }
-        }
-        json!({"replay": replay})
-    })
+            json!({"replay": replay})
+        })
+        .boxed()
 }
