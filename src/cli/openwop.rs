@@ -5,9 +5,9 @@ use std::env::VarError;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 
-use super::Exit;
 use super::serve::{self, Listen};
 use super::target::TargetOptions;
+use super::{Exit, output};
 use crate::net::Client;
 use crate::openwop::faults::Rig;
 use crate::openwop::reference::config::{self, Config, Facet};
@@ -39,6 +39,16 @@ pub fn target(options: &TargetOptions) -> Result<Option<Box<dyn Target>>> {
             gated_agent.is_none(),
             "--gated-agent needs --url; the reference has its own"
         );
+        // A CI job whose variable came out empty must not turn green on the reference.
+        ensure!(
+            std::env::var_os(BASE_URL).is_none(),
+            "{BASE_URL} is empty: give it the host's URL, or unset it to test the built-in reference"
+        );
+        if variable(API_KEY)?.is_some() {
+            output::log(&format!(
+                "{API_KEY} is set, but --url and {BASE_URL} are not, so this tests the built-in reference."
+            ));
+        }
         return Ok(None);
     };
     let client = Client::remote(&url, options.ca_cert.as_deref())?;
@@ -64,7 +74,7 @@ pub fn target(options: &TargetOptions) -> Result<Option<Box<dyn Target>>> {
     ))))
 }
 
-/// An empty variable counts as unset, which is how CI passes a secret that it does not have.
+/// `None` for an empty variable too, which is how CI passes a secret that it does not have.
 fn variable(name: &str) -> Result<Option<String>> {
     match std::env::var(name) {
         Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),

@@ -190,6 +190,21 @@ fn the_base_url_may_come_from_the_environment() {
 }
 
 #[test]
+fn the_reference_does_not_stand_in_for_a_missing_host_unnoticed() {
+    let mut command = shakedown(&["run", "openwop", "--leg", "list-valid"]);
+    let forgotten = command.output().unwrap();
+    let empty = command.env("OPENWOP_BASE_URL", "").output().unwrap();
+    for (output, status, said) in [
+        (forgotten, 0, "this tests the built-in reference"),
+        (empty, 2, "OPENWOP_BASE_URL is empty"),
+    ] {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(status));
+        assert!(stderr.contains(said), "{stderr}");
+    }
+}
+
+#[test]
 fn a_key_that_the_host_echoes_stays_out_of_the_report() {
     for (verb, fault) in [
         ("run", "decision-names-key"),
