@@ -142,6 +142,7 @@ pub fn migration(job: &Job, migration: &Migration, dry_run: bool) -> Report {
         (true, _) if job.ok() => "Nothing to migrate: no rule has a legacy key.".into(),
         (true, _) => "Nothing was migrated.".into(),
         (false, true) => format!("Dry run. A real one would change {counts}."),
+        (false, false) if rules.is_empty() => format!("Changed {counts}."),
         (false, false) => format!("Changed {counts}. Commit them together."),
     };
     if !job.ok() {

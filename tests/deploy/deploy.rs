@@ -227,3 +227,23 @@ fn tenants_that_would_share_an_id_are_refused() {
     );
     run(&mut workspace.shakedown(DEPLOY)).expect(1, "two tenants are named `acme`");
 }
+
+#[test]
+fn a_dry_run_names_a_misspelt_status_or_tenant() {
+    for (text, said) in [
+        (
+            rule(1, "Production", ""),
+            "\"Production\", which is not DESIGN, ",
+        ),
+        (rule(1, "", ""), "has no `status`"),
+        (
+            rule(1, "PRODUCTION", "    tenants: [acne]\n"),
+            "no tenant `acne`",
+        ),
+    ] {
+        let workspace = Workspace::new();
+        workspace.write("objects/rules/a.yaml", &text);
+        let ended = run(&mut workspace.shakedown(&format!("{DEPLOY} --dry-run")));
+        assert!(ended.stdout.contains(said), "{}", ended.stdout);
+    }
+}

@@ -194,3 +194,30 @@ fn without_git_a_repository_is_refused_and_a_plain_folder_migrates() {
     migrate().expect(0, "");
     assert_eq!(workspace.ids(1), json!({"acme": "7"}));
 }
+
+#[test]
+fn a_refusal_names_its_own_cause() {
+    let twice = "external_id_conflict]: objects/rules/a.yaml:";
+    let with = |lines| rule(1, "PRODUCTION", lines);
+    let block = |text| with("").replace("\n    status: PRODUCTION", text);
+    for (text, said) in [
+        (with("    rule_id::é: 1\n    rule_id::é: 2\n"), twice),
+        (with("    rule_id:\n      'a': 1\n      \"a\": 1\n"), twice),
+        (
+            with("    rule_id::a: 1\n    status: STAGING\n"),
+            "yaml_parse",
+        ),
+        (with(&"    rule_id::a: 1\n".repeat(3)), twice),
+        (with("    rule_id:\n"), "delete the line"),
+        (with("    rule_id: 1\n"), "{TENANT: ID}"),
+        (block("\n    rule_id::a: 1"), "left empty"),
+        (block(" {rule_id::a: 1, status: A}"), "a line of its own"),
+        (with("    rule_id::a: &id 1\n    b: *id\n"), "anchor"),
+    ] {
+        let workspace = Workspace::new();
+        workspace.write("objects/rules/a.yaml", &text);
+        let before = workspace.files();
+        run(&mut workspace.shakedown(MIGRATE)).expect(1, said);
+        assert_eq!(workspace.files(), before);
+    }
+}

@@ -64,7 +64,9 @@ pub fn run(job: &Job, commit: &str) -> Result<Vec<String>> {
         .map(|parent| history.files(&parent, FOLDER))
         .transpose();
     let base = base
-        .context("cannot read the commit's parent")?
+        .context(
+            "cannot read the commit's parent (in a shallow clone, run `git fetch --deepen=1`)",
+        )?
         .unwrap_or_default();
     let ours = history.files(commit, FOLDER)?;
     let paths: BTreeSet<_> = (base.keys().chain(ours.keys()))
@@ -121,7 +123,7 @@ fn replay(store: &Store, path: &Path, [base, ours]: [Option<&[u8]>; 2]) -> Check
             tenant,
         };
         let [kept, lost] = [&sides.ours, &sides.tip].map(|shard| shard.get(platform, tenant));
-        let [ours, tip] = [kept, lost].map(|id| id.unwrap_or("no id"));
+        let [ours, tip] = [kept, lost].map(|id| id.unwrap_or("removal"));
         let message = format!(
             "{binding} changed on both sides: kept this run's {ours} over the branch's {tip}"
         );

@@ -9,7 +9,7 @@ use crate::opentide::reference::rule::Rule;
 use crate::opentide::reference::store::{Binding, Store};
 use crate::opentide::reference::vendor::{self, Action, Call};
 use crate::opentide::reference::{Event, Job, codes, ignore};
-use crate::text::clip;
+use crate::text::{clip, list};
 use crate::validate::Level;
 use crate::validate::codes::{CONFIG_INVALID, SCHEMA_VALIDATION};
 use crate::workspace::ids;
@@ -213,10 +213,16 @@ impl<'a> Planner<'a> {
             status.and_then(|status| Some((&status.name, status.strategy?)))
         else {
             let written = block["status"].to_string();
-            return invalid(format!(
-                "has the status {}, which has no strategy",
-                clip(&written, 60)
-            ));
+            let written = clip(&written, 60);
+            let names: Vec<_> = statuses.iter().map(|status| status.name.as_str()).collect();
+            return invalid(match status {
+                Some(_) => format!("has the status {written}, which has no strategy"),
+                None if block["status"].is_null() => "has no `status`".into(),
+                None => format!(
+                    "has the status {written}, which is not {}",
+                    list(&names, "or")
+                ),
+            });
         };
         let mut runs: Vec<Run> = self.selection.runs.clone();
         runs.retain(|run| run.intent(strategy).is_some());
@@ -246,7 +252,11 @@ impl<'a> Planner<'a> {
             .filter(|tenant| tenant.takes(&runs, &named))
             .collect();
         if reached.is_empty() {
-            return skip("no tenant takes it in this run".into());
+            let is_known = |name: &str| tenants.iter().any(|tenant| tenant.name == name);
+            return skip(match named.iter().find(|name| !is_known(name)) {
+                Some(name) => format!("the platform has no tenant `{}`", clip(name, 60)),
+                None => "no tenant takes it in this run".into(),
+            });
         }
         Ok((intent, reached))
     }

@@ -8,7 +8,10 @@ use crate::source::Span;
 use crate::text::clip;
 use crate::workspace::platform::{self, IdForm};
 use crate::workspace::{ids, legacy};
-use crate::yaml::{Kind, Node};
+use crate::yaml::{self, Kind, Node};
+
+/// Each repeated key costs another parse of the file.
+const MAX_REPEATS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Found {
@@ -41,9 +44,15 @@ pub fn collect(root: &Node) -> Checked<Vec<Found>> {
                 "`{key}` of {} must map tenants to ids, and is {value}",
                 clip(platform, 60)
             );
-            return Err(Event::error(codes::ID_SHAPE.id, message)
-                .at(entry.key_span)
-                .into());
+            let help = if entry.value.is_null() {
+                "it holds no id, so delete the line".to_owned()
+            } else {
+                format!(
+                    "write `{key}: {{TENANT: ID}}`, with the tenant's name from its platform file"
+                )
+            };
+            let event = Event::error(codes::ID_SHAPE.id, message).at(entry.key_span);
+            return Err(event.help(help).into());
         }
     }
     let mut seen = HashSet::new();
@@ -55,12 +64,34 @@ pub fn collect(root: &Node) -> Checked<Vec<Found>> {
             "{} tenant `{}` is bound twice",
             twice.platform, twice.tenant
         );
-        let event = Event::error(codes::ID_CONFLICT.id, message).at(twice.span);
+        let event = Event::error(codes::ID_CONFLICT.id, message)
+            .at(twice.span)
+            .help("keep one; if the ids differ, the tenant may have the rule twice");
         return Err(event
             .on(&twice.platform, &twice.tenant, Some(&twice.id))
             .into());
     }
     Ok(found)
+}
+
+/// The conflict in a file that does not load because it has one tenant's key twice, as a merge of
+/// two deployed branches leaves it.
+pub fn repeated_tenant(text: &str) -> Option<Box<Event>> {
+    let first = yaml::parse(text).err()?.span;
+    let (mut text, mut repeated) = (text.to_owned(), first);
+    for count in 1..=MAX_REPEATS {
+        let key = text.get(repeated.range())?.trim_end_matches(['"', '\'']);
+        // No-break spaces make it another key to YAML, and leave it the same tenant.
+        text.insert_str(repeated.range().start + key.len(), &"\u{a0}".repeat(count));
+        match yaml::parse(&text) {
+            Err(error) => repeated = error.span,
+            Ok(root) => {
+                let refusal = collect(&root).err()?;
+                return (refusal.code == codes::ID_CONFLICT.id).then(|| refusal.at(first).into());
+            }
+        }
+    }
+    None
 }
 
 fn read(platform: &str, tenant: &str, value: &Node, span: Span) -> Checked<Found> {
@@ -76,7 +107,9 @@ fn read(platform: &str, tenant: &str, value: &Node, span: Span) -> Checked<Found
             .on(platform, tenant, None)
     };
     if tenant.is_empty() {
-        return Err(refuse("has no tenant name".into()).into());
+        let message = format!("an id of {} has no tenant name", clip(platform, 60));
+        let event = Event::error(codes::ID_SHAPE.id, message).at(span);
+        return Err(event.on(platform, tenant, None).into());
     }
     let usable = |kind| matches!(kind, Kind::Text | Kind::Int);
     let Some(id) = value

@@ -42,6 +42,25 @@ pub fn strip(text: &str, root: &Node) -> Option<String> {
         })
 }
 
+/// What to do about a rule that [`strip`] gave up on.
+pub fn obstacle(text: &str, root: &Node) -> &'static str {
+    let lines = Lines::new(text);
+    let lines_of = |entry: &Entry| lines_between(text, &lines, entry.key_span, entry.value.span);
+    for legacy::Key { block, entry, .. } in legacy::keys(root) {
+        let (own, siblings) = (lines_of(entry), block.value.entries());
+        let mut others = siblings
+            .iter()
+            .filter(|other| !legacy::is_key(other.name()));
+        let shares_line = |other: &Entry| own.contains(lines_of(other).start());
+        if others.clone().next().is_none() {
+            return "the block would be left empty; give it its other keys first";
+        } else if shares_line(block) || others.any(shares_line) {
+            return "put each of these keys on a line of its own";
+        }
+    }
+    "move these keys to the top of their block, and out of any anchor that other fields use"
+}
+
 fn lines_between(text: &str, lines: &Lines, key: Span, value: Span) -> RangeInclusive<usize> {
     // The span of a block scalar runs on over the white space that follows it.
     let end = text[..value.range().end.max(key.range().end)]

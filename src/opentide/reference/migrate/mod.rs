@@ -19,6 +19,7 @@ use crate::workspace::legacy;
 use crate::workspace::shard::Shard;
 use crate::workspace::shard_folder;
 use crate::{interrupt, source};
+use collect::repeated_tenant;
 pub use collect::{Found, collect};
 pub use edit::strip;
 
@@ -118,18 +119,24 @@ fn scan(job: &Job, path: &Path) -> Checked<Option<Move>> {
     let file = job.show(path);
     let text = rule::read(path).map_err(|event| event.in_file(&file))?;
     let inspect = || -> Checked<_> {
-        let root = rule::parse(&text)?;
+        let root = rule::parse(&text).map_err(|event| repeated_tenant(&text).unwrap_or(event))?;
         let Some(first) = legacy::keys(&root).next() else {
             return Ok(None);
         };
         let uuid = rule::uuid(&root)?;
         let found = (job.seams.collect)(&root).map_err(|event| event.of_rule(uuid))?;
         let edited = (job.seams.strip)(&text, &root).ok_or_else(|| {
-            let names: BTreeSet<_> = legacy::keys(&root).map(|key| format!("`{}`", key.entry.name())).collect();
+            let names: BTreeSet<_> = legacy::keys(&root)
+                .map(|key| format!("`{}`", key.entry.name()))
+                .collect();
             let names = crate::text::list(&Vec::from_iter(names), "and");
-            let message = format!("deleting the lines of {names} would change something else in the rule");
-            let help = "give each key lines of its own, in a block that has other keys, and no anchor that other fields use";
-            Event::error(codes::ID_SHAPE.id, message).at(first.entry.key_span).of_rule(uuid).help(help)
+            let message =
+                format!("deleting the lines of {names} would change something else in the rule");
+            let help = edit::obstacle(&text, &root);
+            Event::error(codes::ID_SHAPE.id, message)
+                .at(first.entry.key_span)
+                .of_rule(uuid)
+                .help(help)
         })?;
         Ok(Some((uuid, found, edited)))
     };
