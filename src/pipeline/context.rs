@@ -71,10 +71,15 @@ pub struct Context {
 
 /// Whether a job's condition holds for a request, if that can be told.
 pub fn holds_on_request(job: &Job, condition: &str) -> Option<bool> {
+    holds(job, condition, true)
+}
+
+/// The same for a request or else a push to the default branch.
+pub fn holds(job: &Job, condition: &str, request: bool) -> Option<bool> {
     let context = Context::new(
         job,
         &Trigger {
-            request: true,
+            request,
             ..Trigger::default()
         },
     );
@@ -95,9 +100,10 @@ impl Context {
                 branch.into(),
             )]),
         };
+        let instead = job.request_variables.as_ref().filter(|_| trigger.request);
         // GitLab and Azure let a variable refer to a later one.
         for _ in 0..2 {
-            for (name, value) in &job.variables {
+            for (name, value) in instead.unwrap_or(&job.variables) {
                 context.set(name, context.value(value));
             }
         }

@@ -158,11 +158,11 @@ impl<M: Machine> Run<'_, M> {
             Provider::Gitlab => {}
             Provider::Github => {
                 let (variables, outputs) = (take("env"), take("output"));
-                for (name, value) in variables.lines().filter_map(|line| line.split_once('=')) {
-                    self.context.set(name, value.to_owned());
+                for (name, value) in assignments(&variables) {
+                    self.context.set(name, value);
                 }
-                for (name, value) in outputs.lines().filter_map(|line| line.split_once('=')) {
-                    self.record(step, &format!("outputs.{name}"), value);
+                for (name, value) in assignments(&outputs) {
+                    self.record(step, &format!("outputs.{name}"), &value);
                 }
             }
             Provider::Azure => {
@@ -178,9 +178,8 @@ impl<M: Machine> Run<'_, M> {
                     if let Some(name) =
                         property("variable=").filter(|_| command.starts_with("setvariable"))
                     {
-                        let owner = step
-                            .id
-                            .as_ref()
+                        // Azure makes up a name for a step that has none.
+                        let owner = Some(step.id.as_deref().unwrap_or("step"))
                             .filter(|_| command.to_lowercase().contains("isoutput=true"));
                         let name = owner.map_or(name.to_owned(), |owner| format!("{owner}.{name}"));
                         self.context.set(&name, value.to_owned());
@@ -192,4 +191,25 @@ impl<M: Machine> Run<'_, M> {
         }
         status
     }
+}
+
+/// GitHub's `name=value` lines, and its `name<<END` blocks.
+fn assignments(text: &str) -> Vec<(&str, String)> {
+    let (mut lines, mut found) = (text.lines(), Vec::new());
+    while let Some(line) = lines.next() {
+        match line
+            .split_once("<<")
+            .filter(|(name, _)| !name.contains('='))
+        {
+            Some((name, end)) => {
+                let block: Vec<_> = lines.by_ref().take_while(|line| *line != end).collect();
+                found.push((name, block.join("\n")));
+            }
+            None => found.extend(
+                line.split_once('=')
+                    .map(|(name, value)| (name, value.to_owned())),
+            ),
+        }
+    }
+    found
 }

@@ -20,6 +20,8 @@ pub struct Job {
     /// How many commits the checkout has; 0 for all.
     pub depth: usize,
     pub variables: Vec<(String, String)>,
+    /// Those that it has instead when a request starts it.
+    pub request_variables: Option<Vec<(String, String)>>,
     pub steps: Vec<Step>,
     /// The setting by which the pipeline passes although this job failed.
     pub tolerated: Option<Place>,
@@ -74,6 +76,7 @@ impl Job {
             read_only: None,
             depth: 0,
             variables: Vec::new(),
+            request_variables: None,
             steps,
             tolerated: None,
             incomplete: None,

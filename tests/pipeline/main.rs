@@ -2,6 +2,7 @@
 
 mod lint;
 mod own_file;
+mod rewrites;
 mod setup;
 
 use std::fs;

@@ -27,6 +27,7 @@ pub const ALL: &[&Code] = &[
     &LOG_DISCARDED,
     &PERSIST_EXTERNALLY,
     &STATE_OUTSIDE_PRODUCTION,
+    &REBASE_BLOCKED,
     &RETRIGGERS,
     &CANCELLATION_UNCOVERED,
     &AFTER_SCRIPT_IGNORED,
@@ -273,6 +274,17 @@ pub static STATE_OUTSIDE_PRODUCTION: Code = Code {
         deployed.",
     wrong: "if: always()",
     right: "if: github.event_name == 'push' && github.ref == 'refs/heads/main'",
+};
+
+pub static REBASE_BLOCKED: Code = Code {
+    id: "ci_rebase_blocked",
+    level: Warning,
+    check: Some(Pipeline),
+    summary: "A rule file that is left out of the state commit stops the rebase.",
+    explanation: "Git does not rebase over an edited file. If the push is rejected in such a run, the job \
+        gives up, and someone has to fetch the ids from the recovery ref.",
+    wrong: "git rebase FETCH_HEAD",
+    right: "git reset --hard\ngit rebase FETCH_HEAD",
 };
 
 pub static RETRIGGERS: Code = Code {

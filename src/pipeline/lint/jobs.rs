@@ -3,7 +3,7 @@
 use super::trial::{first, is_push};
 use super::{Linter, codes};
 use crate::pipeline::files::{Files, Place};
-use crate::pipeline::job::{Job, Queue};
+use crate::pipeline::job::{Action, Job, Queue};
 use crate::pipeline::model::{Event, Outcome};
 use crate::pipeline::{EXTERNAL_FLAG, Provider, shell};
 
@@ -66,8 +66,8 @@ pub fn admits_cancellation(files: &Files, job: &Job) -> bool {
     job.provider == Provider::Gitlab && comments(files, job).split(['.', ';']).any(admits)
 }
 
-/// Every command of the job that could be a deploy, whether or not a run reaches it.
-fn written_deploys(job: &Job) -> impl Iterator<Item = (Place, String)> {
+/// Every command of the job, whether or not a run reaches it.
+fn written_commands(job: &Job) -> impl Iterator<Item = (Place, String)> {
     let read = |script| match shell::parse(script) {
         Ok(program) => program.commands,
         Err(_) => script
@@ -77,7 +77,12 @@ fn written_deploys(job: &Job) -> impl Iterator<Item = (Place, String)> {
             .map(|(line, text)| (script.place(line), text.trim().to_owned()))
             .collect(),
     };
-    job.scripts().flat_map(read).filter(|(_, command)| {
+    job.scripts().flat_map(read)
+}
+
+/// Those that could be a deploy.
+fn written_deploys(job: &Job) -> impl Iterator<Item = (Place, String)> {
+    written_commands(job).filter(|(_, command)| {
         !["echo ", "printf ", "grep ", "git ", "#"]
             .iter()
             .any(|start| command.starts_with(start))
@@ -107,10 +112,14 @@ pub fn external_persistence<'a>(
     let played =
         records.filter(|record| matches!(record.event, Event::Deploy { external: true, .. }));
     let written = written_deploys(job).filter(|(_, command)| command.contains(EXTERNAL_FLAG));
-    for place in played
+    let mut places: Vec<_> = played
         .map(|record| record.place)
         .chain(written.map(|(place, _)| place))
-    {
+        .collect();
+    if places.is_empty() {
+        places.extend(flag_in_variable(job).or_else(|| flag_in_unreadable_step(linter.files, job)));
+    }
+    for place in places {
         linter.report(
             &codes::PERSIST_EXTERNALLY,
             place,
@@ -118,6 +127,65 @@ pub fn external_persistence<'a>(
             "remove the flag; only the production job may create rules, and it needs none",
         );
     }
+}
+
+/// A deploy that is given a variable in which the job may put the flag, on a branch that no play took.
+fn flag_in_variable(job: &Job) -> Option<Place> {
+    let commands: Vec<_> = written_commands(job).map(|(_, command)| command).collect();
+    let assigned = commands.iter().filter_map(|command| {
+        let (left, value) = command.split_once('=')?;
+        Some((left.rsplit(' ').next()?.trim_end_matches('+'), value))
+    });
+    let declared = job
+        .all_steps()
+        .into_iter()
+        .flat_map(|step| &step.variables)
+        .chain(&job.variables);
+    let holders: Vec<_> = assigned
+        .chain(declared.map(|(name, value)| (name.as_str(), value.as_str())))
+        .filter(|(name, value)| !name.is_empty() && value.contains(EXTERNAL_FLAG))
+        .map(|(name, _)| name)
+        .collect();
+    let is_given = |command: &str| {
+        let mut names = command.split('$').skip(1).filter_map(|rest| {
+            rest.trim_start_matches(['{', '('])
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()
+        });
+        names.any(|name| holders.contains(&name))
+    };
+    written_deploys(job)
+        .find(|(_, command)| is_given(command))
+        .map(|(place, _)| place)
+}
+
+/// A deploy that is written out with the flag in PowerShell, or in the arguments of an action.
+fn flag_in_unreadable_step(files: &Files, job: &Job) -> Option<Place> {
+    let has_flag = |place: &Place| {
+        let (file, start) = (files.of(*place), place.span.range().start);
+        let column = start - file.text[..start].rfind('\n').map_or(0, |end| end + 1);
+        let inside =
+            |line: &&str| line.trim().is_empty() || line.len() - line.trim_start().len() >= column;
+        let mut lines = file.text[start..].lines();
+        let first = lines.next();
+        let mut befores = first
+            .into_iter()
+            .chain(lines.take_while(inside))
+            .filter_map(before_flag);
+        befores.any(|before| before.split([' ', '"', '\'']).any(|word| word == "deploy"))
+    };
+    let unreadable = job
+        .all_steps()
+        .into_iter()
+        .filter(|step| matches!(step.action, Action::Unreadable(_)));
+    unreadable.map(|step| step.place).find(has_flag)
+}
+
+/// What comes before the flag on a line that is no comment or message.
+fn before_flag(line: &str) -> Option<&str> {
+    let (before, _) = line.split_once(EXTERNAL_FLAG)?;
+    let prose = ["#", "echo ", "Write-", "name:", "Name:"];
+    (!prose.iter().any(|mark| before.contains(mark))).then_some(before)
 }
 
 /// The flag may also reach opentide through an action or a program that the model does not know.
@@ -131,14 +199,7 @@ pub fn stray_flags(linter: &mut Linter) {
         return;
     }
     for file in linter.files.opened() {
-        let uses = |line: &str| {
-            let before = line.split_once(EXTERNAL_FLAG).map(|(before, _)| before);
-            before.is_some_and(|before| {
-                !["#", "echo ", "name:", "Name:"]
-                    .iter()
-                    .any(|prose| before.contains(prose))
-            })
-        };
+        let uses = |line| before_flag(line).is_some();
         if let Some(index) = file.text.lines().position(uses) {
             linter.unchecked(format!(
                 "whether the `{EXTERNAL_FLAG}` at {}:{} reaches a deploy",

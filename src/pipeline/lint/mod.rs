@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use super::files::{Files, Place};
 use super::job::Job;
 use super::model::{self, Situation};
+use super::provider::gitlab_tolerates;
 use super::{Layout, Provider};
 use crate::validate::catalogue::Code;
 use crate::validate::{Finding, Findings};
@@ -121,7 +122,9 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
             ));
             linter.found.unchecked.extend(on_push.doubts(files));
         } else {
-            jobs::commits_no_state(&mut linter, job, &on_push, false);
+            if !on_push.deploys_in_doubt() {
+                jobs::commits_no_state(&mut linter, job, &on_push, false);
+            }
             let about = |doubt: String| {
                 format!(
                     "whether `{}` is a production job, as it depends on {doubt}",
@@ -132,7 +135,8 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
             unsure.extend(
                 on_push
                     .doubts(files)
-                    .next()
+                    // Whatever a Git command does, it is no deploy.
+                    .find(|doubt| !doubt.starts_with("`git "))
                     .map(|doubt| (deploys, about(doubt))),
             );
         }
@@ -200,6 +204,10 @@ impl Linter<'_> {
             });
             match read {
                 Ok(pipeline) => pipelines.push(pipeline),
+                Err((message, _)) if gitlab_tolerates(path, &message) => self.unchecked(format!(
+                    "all of {}, in which {message}",
+                    path.display()
+                )),
                 Err((message, span)) => {
                     let finding = Finding::new(&codes::FILE_UNREADABLE, message);
                     self.found

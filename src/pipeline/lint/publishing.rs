@@ -1,9 +1,9 @@
 //! Requirements 5 and 6: a rejected push is replayed, and a push that cannot succeed is recovered.
 
-use super::codes;
 use super::trial::{Breach, Trial, breach, first, is_push};
+use super::{codes, overlay};
 use crate::pipeline::model::sample::{
-    ADDED, CREATED, DROPPED, OTHER_BINDING, OUR_BINDING, RIVAL_BINDING,
+    ADDED, CREATED, DROPPED, OTHER_BINDING, OUR_BINDING, RIVAL_BINDING, RULE,
 };
 use crate::pipeline::model::{Event, Outage, Outcome, Situation, Tip};
 
@@ -28,12 +28,21 @@ pub fn check(trial: &mut Trial) {
         play(trial, Tip::Bound(OTHER_BINDING), None),
         play(trial, Tip::Bound(RIVAL_BINDING), None),
     );
+    let late = trial.play(Situation {
+        before: Some(Tip::Moved),
+        ..Situation::default()
+    });
     let mut runs = [(&rejected, false), (&other, true), (&same, false)].into_iter();
     if let Some((outcome, _)) = runs.find(|(outcome, shared)| !merged(outcome, *shared)) {
         let breach = unmerged(trial, outcome, !merged(&rejected, false));
         trial.infer_after_deploy(breach, outcome);
     } else if let Some(breach) = unreported(trial, &same) {
         trial.infer_after_deploy(breach, &same);
+    } else if late.deploy().is_some() && overlay::misled(&late).is_none() && !merged(&late, false) {
+        let breach = unmerged(trial, &late, true);
+        trial.infer(breach, &late.records);
+    } else {
+        left_out_rule(trial);
     }
 
     for (meanwhile, outage, when) in [
@@ -50,6 +59,28 @@ pub fn check(trial: &mut Trial) {
         if let Some(breach) = unrecovered(trial, &outcome, outage, when) {
             return trial.infer_after_deploy(breach, &outcome);
         }
+    }
+}
+
+/// A rule file that is not committed stays edited, and may be in the way of the rebase.
+fn left_out_rule(trial: &mut Trial) {
+    let outcome = trial.play(Situation {
+        meanwhile: Some(Tip::Moved),
+        promotes: &[RULE],
+        invalid: true,
+        ..Situation::default()
+    });
+    let refusal = first(outcome.after_deploy(), |event| {
+        *event == Event::RebaseRefused
+    });
+    if let Some(record) = refusal.filter(|_| !outcome.has_id()) {
+        let breach = breach(
+            &codes::REBASE_BLOCKED,
+            record.place,
+            "a rule file that was left out of the commit stops this rebase, so the ids miss the default branch",
+            "run `git reset --hard` after the state commit, or rebase with `--autostash`",
+        );
+        trial.infer_after_deploy(breach, &outcome);
     }
 }
 

@@ -24,9 +24,19 @@ pub fn check(trial: &mut Trial) {
         play(&[RULE], true),
     );
     if let Some(breach) = mangled(trial, &valid, &awkward) {
-        trial.infer_after_deploy(breach, &awkward);
+        if only_line_by_line(&awkward) {
+            trial.report(breach);
+        } else {
+            trial.infer_after_deploy(breach, &awkward);
+        }
     } else if let Some(breach) = unvalidated(trial, &valid, &invalid) {
         trial.infer_after_deploy(breach, &invalid);
+    } else if committed(trial, &awkward) && !validated(&awkward, true).contains(RULE) {
+        let validation = first(awkward.after_deploy(), is_validation);
+        let place = validation.map_or(trial.deploy_place(), |record| record.place);
+        let message = "when several rule files changed, some are committed without validation";
+        let breach = breach(&codes::RULES_UNVALIDATED, place, message, GATE);
+        trial.infer_after_deploy(breach, &awkward);
     }
 
     let validation = first(invalid.after_deploy(), is_validation).map(|record| record.place);
@@ -72,6 +82,17 @@ fn validated(outcome: &Outcome, only_strict: bool) -> BTreeSet<&str> {
             _ => None,
         });
     lists.flatten().map(String::as_str).collect()
+}
+
+/// Whether validation got its names from a list without NULs, which no filter can mend.
+fn only_line_by_line(outcome: &Outcome) -> bool {
+    first(outcome.after_deploy(), |event| {
+        *event == Event::ListedRules { nul: true }
+    })
+    .is_none()
+        && validated(outcome, false)
+            .iter()
+            .any(|name| name.contains(RULE))
 }
 
 fn mangled(trial: &Trial, valid: &Outcome, awkward: &Outcome) -> Option<Breach> {

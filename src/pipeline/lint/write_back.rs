@@ -119,9 +119,14 @@ pub fn check(trial: &mut Trial) {
         after(trial, Deploy::CreatesThenIsCancelled),
     );
     let gitlab = trial.job.provider == Provider::Gitlab;
-    if !failed.has_id() {
+    let admitted = jobs::admits_cancellation(trial.linter.files, trial.job);
+    let doubts = |outcome: &Outcome| outcome.doubts(trial.linter.files).count();
+    // An unknown step may write back after a failure, and still not run after a cancellation.
+    if !cancelled.has_id() && !admitted && doubts(&cancelled) < doubts(&failed) {
+        skipped(trial, &cancelled, "is cancelled");
+    } else if !failed.has_id() {
         skipped(trial, &failed, "fails");
-    } else if !cancelled.has_id() && jobs::admits_cancellation(trial.linter.files, trial.job) {
+    } else if !cancelled.has_id() && admitted {
         let message = "a cancelled job writes nothing back, as the file admits";
         trial.report(breach(
             &codes::CANCELLATION_UNCOVERED,

@@ -59,3 +59,19 @@ d=.opentide/states/deployment; git rm -rq $d; git commit -qm b; git add $d; echo
 echo 1 > a; git add a; git commit -qm b; git branch b; git reset -q --hard HEAD^; echo 2 > a; git add a; git commit -qm c; git rebase -q b >&2; echo $?; git rebase --abort; cat a; git rebase -q -X ours b; cat a; git rebase --abort
 
 echo 1 > objects/rules/settled.yaml; git rebase -q HEAD || echo dirty; git stash -q; git diff --quiet; echo $?; git stash pop -q; git commit -qam b; git commit -qm c >&2; echo $?; git show HEAD:objects/rules/settled.yaml
+
+echo a/{b,c}.d "{e,f}" {g}; p=a/b/a; echo ${p/a/x} ${p//a} ${p:2}; set -- 1 2 3; a=(x y z); echo "${@:2}" "${a[@]:1:1}"
+
+f() { local -i n=1; n+=2; n=n*2; echo $n; }; f; n=1; n+=2; echo $n; expr 1 + 2; expr 1 - 1 || echo zero
+
+echo 'echo "$BASH_SOURCE"; [ "$BASH_SOURCE" = "$0" ] || echo sourced' > lib.sh; . ./lib.sh; bash lib.sh
+
+printf 'a b\nc\0d\0' | sed -z 's/^/--file=/' | tr '\0' '|'; echo a.a | sed -e 's,a,$b,g'
+
+git branch --show-current; git symbolic-ref HEAD; echo 1 > a; git add -n a >&2; git diff --cached --quiet; echo $?; git add a; echo b | git commit -qF -; git rev-list --count HEAD^..; [ $(git log -1 --format=%H) = $(git rev-list -n 1 HEAD) ]
+
+echo 1 > a; git add a; git commit -qm b; git branch b; git reset -q --hard HEAD^; git cherry-pick -n b; git status --porcelain; echo 2 > a; git commit -qam c; git rebase -q b >&2; git rebase --skip >&2; cat a; git branch --show-current
+
+d=.opentide/states/deployment; git read-tree --prefix=$d/ -u HEAD:$d; echo $?; git rm -rq $d; git read-tree --prefix=$d/ -u HEAD:$d; ls $d; git status --porcelain
+
+tar czf a.tgz .opentide/states; tar -cf b.tar -C objects rules/settled.yaml; rm -r .opentide/states/*/*; rmdir .opentide || echo full; rmdir .opentide/states/deployment; tar -xzf a.tgz; tar xf b.tar; ls .opentide/states/deployment; cat rules/*

@@ -1,6 +1,6 @@
 //! Programs that turn text into text.
 
-use regex::Regex;
+use regex::{NoExpand, Regex};
 
 use super::call::{Answer, Call, Reply, exit, print, print_each};
 use super::world::World;
@@ -46,6 +46,9 @@ pub fn run(world: &mut World, program: &str, call: &Call) -> Answer {
                 '\n',
             )
         }
+        "sed" if Substitution::of(call).is_some() => {
+            Substitution::of(call)?.apply(&call.input.take())
+        }
         // Taken to pass their input on, in a form that is not known.
         "awk" | "base64" | "cut" | "jq" | "paste" | "sed"
             if !call.arguments.iter().any(|word| word.starts_with("-i")) =>
@@ -62,6 +65,49 @@ pub fn run(world: &mut World, program: &str, call: &Call) -> Answer {
             print(format!("{UNKNOWN}{text}"))
         }
         _ => None,
+    }
+}
+
+/// A `sed` that makes one plain substitution in its standard input, such as `s/^/--file=/`.
+struct Substitution<'a> {
+    regex: Regex,
+    replacement: &'a str,
+    /// 0 for every match.
+    limit: usize,
+    end: char,
+}
+
+impl<'a> Substitution<'a> {
+    fn of(call: &'a Call) -> Option<Self> {
+        let options = call.options("z|null-data e")?;
+        let [script] = options.operands[..] else {
+            return None;
+        };
+        let mut rest = script.strip_prefix('s')?.chars();
+        let delimiter = rest.next()?;
+        let [pattern, replacement, flags @ ("" | "g")] =
+            rest.as_str().split(delimiter).collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let plain = !pattern.contains(['\\', '(', '|', '+', '?', '{'])
+            && !replacement.contains(['\\', '&']);
+        Some(Self {
+            regex: Regex::new(&format!("(?s){pattern}"))
+                .ok()
+                .filter(|_| plain && script.len() <= 200)?,
+            replacement,
+            limit: flags.is_empty().into(),
+            end: if options.has("z") { '\0' } else { '\n' },
+        })
+    }
+
+    fn apply(&self, text: &str) -> Answer {
+        let edit = |line| {
+            self.regex
+                .replacen(line, self.limit, NoExpand(self.replacement))
+        };
+        print_each(text.split_terminator(self.end).map(edit), self.end)
     }
 }
 

@@ -38,6 +38,8 @@ pub enum Event {
     },
     Commit,
     Rebase,
+    /// Git would not rebase, because of an edit that is not committed.
+    RebaseRefused,
     Push(Push),
     Trap,
     /// The script gave Git a credential of its own.
@@ -95,6 +97,14 @@ impl Outcome {
         self.records
             .iter()
             .position(|record| matches!(record.event, Event::Deploy { dry: false, .. }))
+    }
+
+    /// Whether it deployed with arguments that only the real job knows.
+    pub fn deploys_in_doubt(&self) -> bool {
+        let pair = self.before_deploy().last().zip(self.after_deploy().first());
+        pair.is_some_and(|(last, deploy)| {
+            matches!(last.event, Event::Doubt(_)) && last.place == deploy.place
+        })
     }
 
     /// Everything, if it never deployed.

@@ -8,27 +8,10 @@ use super::{filters, git, opentide};
 use crate::pipeline::{INSTALLERS, UNKNOWN};
 
 /// They change nothing that matters here, and what they print is not known.
-const HARMLESS: [&str; 19] = [
-    "chmod",
-    "chown",
-    "curl",
-    "date",
-    "df",
-    "du",
-    "hostname",
-    "id",
-    "printenv",
-    "sha256sum",
-    "sleep",
-    "ssh-add",
-    "ssh-keyscan",
-    "stat",
-    "sync",
-    "uname",
-    "wget",
-    "which",
-    "whoami",
-];
+const HARMLESS: [&str; 28] = ["chmod", "chown", "curl", "date", "df", "du", "free", "hostname", "id", "logger", "md5sum", "nproc", "printenv", "sha256sum", "shuf", "sleep", "ssh-add", "ssh-keyscan", "stat", "sync", "tput", "tree", "uname", "uptime", "uuidgen", "wget", "which", "whoami"];
+
+/// An archive that holds earlier ones doubles each time.
+const MAX_ARCHIVE_BYTES: usize = 64 * 1024;
 
 pub fn run(world: &mut World, program: &str, call: &Call) -> Answer {
     let first = call.arguments.first().map_or("", String::as_str);
@@ -39,9 +22,24 @@ pub fn run(world: &mut World, program: &str, call: &Call) -> Answer {
             world.record(Event::SignedIn);
             exit(0)
         }
+        _ if call.arguments == ["--version"] => print(UNKNOWN),
+        "ssh-agent" => exit(0),
+        "gh" if ["issue", "label"].contains(&first)
+            || call.arguments.get(1).is_some_and(|word| word == "comment") =>
+        {
+            print(UNKNOWN)
+        }
+        "rmdir" => {
+            let path = call.path(call.options("")?.operands.first()?);
+            let empty = world.disk.is_folder(&path) && world.disk.tree(&path).is_empty();
+            if empty {
+                world.disk.remove(&path);
+            }
+            succeed_if(empty)
+        }
         "rm" => remove(world, call),
         "cp" | "mv" | "rsync" => copy(world, program, call),
-        "tar" => extract(world, call),
+        "tar" => tar(world, call),
         "find" => find(world, call),
         "ls" => list(world, call),
         "mkdir" => {
@@ -88,7 +86,7 @@ pub fn run(world: &mut World, program: &str, call: &Call) -> Answer {
 }
 
 fn remove(world: &mut World, call: &Call) -> Answer {
-    let options = call.options("r|R|recursive f|force")?;
+    let options = call.options("r|R|recursive f|force one-file-system preserve-root")?;
     let mut removed_all = true;
     for path in options.operands.iter().map(|path| call.path(path)) {
         world.decide_on(&path);
@@ -123,6 +121,10 @@ fn copy(world: &mut World, program: &str, call: &Call) -> Answer {
         let mut tree = world.disk.tree(&source);
         tree.extend(world.read(&source).map(|file| (String::new(), file.text)));
         if tree.is_empty() && !world.is_folder(&source) {
+            // A copy from nowhere is still a copy where a replay belongs.
+            if disk::below(&target, &world.state_folder()).is_some() {
+                world.record(Event::CopiedState);
+            }
             return exit(1);
         }
         if program == "mv" {
@@ -142,23 +144,62 @@ fn unpack(world: &mut World, folder: &str, tree: Tree) {
     }
 }
 
-/// Knows only what `git archive` makes, which in the model is a tree as JSON.
-fn extract(world: &mut World, call: &Call) -> Answer {
-    let options = call.options("x|extract f|file= C|directory=")?;
-    let unpacks = options.has("x")
-        || options
+/// In the model an archive is a tree as JSON, as `git archive` makes it.
+fn tar(world: &mut World, call: &Call) -> Answer {
+    let mut arguments = call.arguments.to_vec();
+    if let Some(modes) = arguments.first_mut().filter(|word| !word.starts_with('-')) {
+        modes.insert(0, '-');
+    }
+    let call = Call {
+        arguments: &arguments,
+        ..call.clone()
+    };
+    let options = call.options("c|create x|extract z|gzip f|file= C|directory=")?;
+    let folder = call.path(options.value("C").unwrap_or("."));
+    let file = options
+        .value("f")
+        .filter(|file| *file != "-")
+        .map(|file| call.path(file));
+    if options.has("c") {
+        let mut tree = world.disk.tree(&folder);
+        let named: Vec<_> = options
             .operands
-            .first()
-            .is_some_and(|mode| mode.starts_with('x'));
-    let archive = match options.value("f").filter(|file| *file != "-") {
-        Some(file) => world.read(&call.path(file))?.text,
+            .iter()
+            .map(|path| disk::resolve(&folder, path))
+            .collect();
+        named
+            .iter()
+            .all(|path| disk::below(path, &folder).is_some())
+            .then_some(())?;
+        tree.retain(|path, _| {
+            named
+                .iter()
+                .any(|name| disk::below(&format!("{folder}/{path}"), name).is_some())
+        });
+        let archive = serde_json::to_string(&tree)
+            .ok()
+            .filter(|archive| archive.len() <= MAX_ARCHIVE_BYTES)?;
+        let Some(file) = file else {
+            return print(archive);
+        };
+        world.disk.write(&file, archive);
+        return succeed_if(
+            named
+                .iter()
+                .all(|path| world.is_folder(path) || world.read(path).is_some()),
+        );
+    }
+    let archive = match file {
+        Some(file) => world.read(&file)?.text,
         None => call.input.take(),
     };
-    if unpacks && archive.is_empty() {
+    if options.has("x") && archive.is_empty() {
         return exit(2);
     }
-    let tree = serde_json::from_str(&archive).ok().filter(|_| unpacks)?;
-    unpack(world, &call.path(options.value("C").unwrap_or(".")), tree);
+    let tree = serde_json::from_str(&archive)
+        .ok()
+        .filter(|_| options.has("x") && options.operands.is_empty())?;
+    unpack(world, &folder, tree);
     exit(0)
 }
 

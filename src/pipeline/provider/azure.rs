@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::item::Value;
 use super::{Item, Provider, Reader, default_branch};
 use crate::pipeline::UNKNOWN;
 use crate::pipeline::context::holds_on_request;
@@ -36,7 +37,7 @@ pub fn jobs(reader: &Reader, mut file: Item) -> Vec<Job> {
     let mut stage_conditions = Vec::new();
     for stage in level(&file, "stages") {
         // A skipped stage may skip the later ones.
-        stage_conditions.extend(stage.get("condition").text().map(str::to_owned));
+        stage_conditions.extend(conditions(&stage).map(str::to_owned));
         for item in level(&stage, "jobs") {
             jobs.push(job(reader, [&file, &stage, &item], &stage_conditions));
         }
@@ -101,8 +102,7 @@ fn job(
         job.read_only = (!keeps.is("true")).then_some(keeps.or(checkout).place);
     }
 
-    let own = [item, stage].map(|scope| scope.get("condition").text());
-    let conditions: Vec<_> = own.into_iter().flatten().collect();
+    let conditions: Vec<_> = conditions(item).chain(conditions(stage)).collect();
     let trigger = file.get("trigger");
     let triggers: Vec<_> = trigger
         .get("branches")
@@ -171,11 +171,40 @@ fn template(reader: &Reader, item: &Item, nesting: usize) -> Option<Item> {
 
 /// A list in which each template is replaced by its own list under `key`.
 fn expanded(reader: &Reader, list: &Item, key: &str, nesting: usize) -> Vec<Item> {
-    let expand = |item: &Item| match template(reader, item, nesting) {
-        Some(file) => expanded(reader, file.get(key), key, nesting + 1),
-        None => vec![item.clone()],
+    let expand = |item: &Item| match (template(reader, item, nesting), item.entries()) {
+        (Some(file), _) => expanded(reader, file.get(key), key, nesting + 1),
+        (None, [(directive, inner)])
+            if matches!(key, "stages" | "jobs") && inserted_if(directive).is_some() =>
+        {
+            let mut items = expanded(reader, inner, key, nesting);
+            for item in &mut items {
+                item.merge(&Item {
+                    place: item.place,
+                    value: Value::Map(vec![(directive.clone(), Item::default())]),
+                });
+            }
+            items
+        }
+        _ => vec![item.clone()],
     };
     list.items().iter().flat_map(expand).collect()
+}
+
+/// The condition in a `${{ if ... }}` key. That of another branch is not known.
+fn inserted_if(key: &str) -> Option<&str> {
+    let directive = key.strip_prefix("${{")?.strip_suffix("}}")?.trim();
+    directive
+        .strip_prefix("if ")
+        .or(directive.starts_with("else").then_some("else"))
+}
+
+/// What must hold for a stage or a job to run.
+fn conditions(scope: &Item) -> impl Iterator<Item = &str> {
+    let inserted = scope
+        .entries()
+        .iter()
+        .filter_map(|(key, _)| inserted_if(key));
+    scope.get("condition").text().into_iter().chain(inserted)
 }
 
 fn variables(reader: &Reader, declared: &Item) -> Vec<(String, String)> {
@@ -195,6 +224,7 @@ fn step(item: &Item) -> Step {
     let task = item.get("task").text().unwrap_or_default().to_lowercase();
     let inline = match task.split('@').next() {
         Some("bash" | "cmdline") => inputs.get("script"),
+        Some("azurecli") if inputs.get("scriptType").is("bash") => inputs.get("inlineScript"),
         _ => item.get("script").or(item.get("bash")),
     };
     let action = if let Some(script) = inline.script() {

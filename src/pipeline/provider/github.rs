@@ -1,7 +1,6 @@
 //! GitHub Actions: workflows, local reusable workflows and local composite actions.
 
 use super::{Item, Provider, Reader, default_branch};
-use crate::pipeline::UNKNOWN;
 use crate::pipeline::context::holds_on_request;
 use crate::pipeline::files::{Place, Script};
 use crate::pipeline::job::{Action, Job, Queue, Step};
@@ -23,11 +22,16 @@ const HARMLESS: [&str; 13] = [
     "webfactory/ssh-agent",
 ];
 
+const MAX_VARIANTS: usize = 8;
+
 pub fn jobs(reader: &Reader, workflow: &Item) -> Vec<Job> {
     let events = workflow.get("on");
     let mut workflow = workflow.clone();
-    workflow.bind(&defaults(events.get("workflow_call").get("inputs")));
+    workflow.bind(&events.get("workflow_call").get("inputs").defaults());
     let on = |event: &&str| events.has(event) || events.texts().any(|name| name == *event);
+    if !on(&"push") {
+        workflow.bind(&events.get("workflow_dispatch").get("inputs").defaults());
+    }
     let caller = Caller {
         triggers: events.get("push").get("branches").texts().collect(),
         conditions: Vec::new(),
@@ -68,15 +72,60 @@ fn called_jobs<'a>(reader: &Reader, workflow: &'a Item, caller: &Caller<'a>) -> 
             .filter(|path| path.starts_with("./"));
         match called.and_then(|path| reader.follow(path, caller.nesting)) {
             Some(mut called) => {
-                let inputs = defaults(called.get("on").get("workflow_call").get("inputs"));
+                let inputs = called
+                    .get("on")
+                    .get("workflow_call")
+                    .get("inputs")
+                    .defaults();
                 called.bind(&[inputs, item.get("with").pairs("")].concat());
                 caller.nesting += 1;
                 jobs.extend(called_jobs(reader, &called, &caller));
             }
-            None => jobs.push(job(reader, name, item, workflow, &caller)),
+            None => {
+                let variant = |item| job(reader, name, &item, workflow, &caller);
+                jobs.extend(variants(item).into_iter().map(variant));
+            }
         }
     }
     jobs
+}
+
+/// Copies of a job, enough for each value of its matrix to be in one.
+fn variants(job: &Item) -> Vec<Item> {
+    let matrix = job.get("strategy").get("matrix");
+    let axes = matrix
+        .entries()
+        .iter()
+        .filter(|(name, _)| name != "include" && name != "exclude");
+    let row = |index: usize| {
+        let value = |(name, values): &(String, Item)| {
+            let values = values.items();
+            let value = values.get(index).or(values.last())?.text()?;
+            Some((name.clone(), value.to_owned()))
+        };
+        axes.clone().filter_map(value).collect::<Vec<_>>()
+    };
+    let longest = axes.clone().map(|(_, values)| values.items().len()).max();
+    let included = matrix
+        .get("include")
+        .items()
+        .iter()
+        .map(|row| row.pairs(""));
+    let bound = |row: Vec<(String, String)>| {
+        let mut job = job.clone();
+        let named = row
+            .into_iter()
+            .map(|(name, value)| (format!("matrix.{name}"), value));
+        job.bind(&named.collect::<Vec<_>>());
+        job
+    };
+    let rows = (0..longest.unwrap_or(0)).map(row).chain(included);
+    let variants: Vec<_> = rows.take(MAX_VARIANTS).map(bound).collect();
+    if variants.is_empty() {
+        vec![job.clone()]
+    } else {
+        variants
+    }
 }
 
 /// The job's own condition, then those of the jobs that it waits for.
@@ -108,6 +157,13 @@ fn job(reader: &Reader, name: &str, item: &Item, workflow: &Item, caller: &Calle
         .iter()
         .map(|item| step(reader, item, &defaults, 0))
         .collect();
+    let checkouts = listed
+        .iter()
+        .zip(&mut steps)
+        .filter(|(item, _)| is_checkout(item) && !item.get("with").has("path"));
+    for (item, step) in checkouts.skip(1) {
+        step.action = checkout_again(item);
+    }
     if let Some(path) = item.get("uses").text() {
         steps.push(Step::new(
             item.get("uses").place,
@@ -207,6 +263,22 @@ fn is_checkout(step: &Item) -> bool {
         && !step.get("with").has("repository")
 }
 
+/// A second checkout discards what the job has done so far.
+fn checkout_again(step: &Item) -> Action {
+    let with = step.get("with");
+    let clean = if with.get("clean").is("false") {
+        ""
+    } else {
+        "git clean -qffdx; "
+    };
+    let target = match with.get("ref").text().filter(|name| !name.contains("sha")) {
+        Some(name) => format!("ref='{name}'; git fetch origin \"$ref\"; commit=FETCH_HEAD"),
+        None => "ref=$GITHUB_REF_NAME; commit=$GITHUB_SHA".into(),
+    };
+    let text = format!("{clean}{target}; git checkout -qf -B \"${{ref#refs/heads/}}\" \"$commit\"");
+    Action::shell(&Script::at(text, step.get("uses").place), "-e")
+}
+
 fn action(reader: &Reader, step: &Item, nesting: usize) -> Action {
     let (name, with) = (
         step.get("uses").text().unwrap_or_default(),
@@ -239,7 +311,7 @@ fn action(reader: &Reader, step: &Item, nesting: usize) -> Action {
     else {
         return Action::Unreadable(format!("the action `{name}`"));
     };
-    composite.bind(&[defaults(composite.get("inputs")), with.pairs("")].concat());
+    composite.bind(&[composite.get("inputs").defaults(), with.pairs("")].concat());
     let inner = |item| {
         let mut step = self::step(reader, item, &Item::default(), nesting + 1);
         step.variables.insert(
@@ -260,17 +332,4 @@ fn action(reader: &Reader, step: &Item, nesting: usize) -> Action {
             .map(inner)
             .collect(),
     )
-}
-
-fn defaults(inputs: &Item) -> Vec<(String, String)> {
-    let default = |(name, input): &(String, Item)| {
-        (
-            name.clone(),
-            input
-                .get("default")
-                .text()
-                .map_or(UNKNOWN.into(), str::to_owned),
-        )
-    };
-    inputs.entries().iter().map(default).collect()
 }

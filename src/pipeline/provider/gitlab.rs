@@ -1,12 +1,18 @@
 //! GitLab CI: local includes, `default`, `extends` and `!reference`.
 
+use std::path::Path;
+
+use regex::Regex;
+use walkdir::WalkDir;
+
 use super::item::Value;
 use super::{Item, Provider, Reader, default_branch, names_one_run};
-use crate::pipeline::context::holds_on_request;
-use crate::pipeline::files::Script;
+use crate::pipeline::context::{holds, holds_on_request};
+use crate::pipeline::files::{Place, Script};
 use crate::pipeline::job::{Action, Job, Queue, Step};
 
-const NOT_JOBS: [&str; 10] = [
+const NOT_JOBS: [&str; 11] = [
+    "spec",
     "default",
     "include",
     "stages",
@@ -18,11 +24,40 @@ const NOT_JOBS: [&str; 10] = [
     "before_script",
     "after_script",
 ];
+/// What `only` accepts besides the names of branches.
+const NOT_BRANCHES: [&str; 12] = [
+    "api",
+    "branches",
+    "chat",
+    "external",
+    "external_pull_requests",
+    "merge_requests",
+    "pipelines",
+    "pushes",
+    "schedules",
+    "tags",
+    "triggers",
+    "web",
+];
 const DEFAULT_DEPTH: usize = 20;
 
-pub fn jobs(reader: &Reader, file: &Item) -> Vec<Job> {
+/// How deep GitLab lets child pipelines go.
+const MAX_GENERATIONS: usize = 2;
+
+/// GitLab lets a key or an anchor repeat, which the YAML reader does not.
+pub fn tolerates(path: &Path, error: &str) -> bool {
+    path.to_string_lossy().contains("gitlab-ci") && error.contains(" twice")
+}
+
+/// Stands for jobs that cannot be read.
+fn unreadable(name: &str, place: Place, what: String) -> Job {
+    let step = Step::new(place, Action::Unreadable(what));
+    Job::new(Provider::Gitlab, name, place, vec![step])
+}
+
+pub fn jobs(reader: &Reader, file: &Item, generation: usize) -> Vec<Job> {
     let mut missing = Vec::new();
-    let root = with_includes(reader, file, 0, &mut missing);
+    let root = with_includes(reader, file.clone(), &Item::default(), 0, &mut missing);
     let pipeline = Pipeline {
         reader,
         root: &root,
@@ -31,29 +66,67 @@ pub fn jobs(reader: &Reader, file: &Item) -> Vec<Job> {
         !name.starts_with('.') && !NOT_JOBS.contains(&name.as_str()) && !item.entries().is_empty()
     });
     let included = |include: Item| {
-        let step = Step::new(
+        unreadable(
+            "include",
             include.place,
-            Action::Unreadable("an include from outside the repository".into()),
-        );
-        Job::new(Provider::Gitlab, "include", include.place, vec![step])
+            "an include that is not in the repository".into(),
+        )
     };
     listed
-        .map(|(name, _)| pipeline.job(name))
+        .flat_map(|(name, _)| pipeline.with_children(name, generation))
         .chain(missing.into_iter().map(included))
         .collect()
 }
 
-fn with_includes(reader: &Reader, file: &Item, nesting: usize, missing: &mut Vec<Item>) -> Item {
+fn with_includes(
+    reader: &Reader,
+    mut file: Item,
+    inputs: &Item,
+    nesting: usize,
+    missing: &mut Vec<Item>,
+) -> Item {
+    file.bind(&[file.get("spec").get("inputs").defaults(), inputs.pairs("")].concat());
     let mut root = Item::default();
     for include in file.get("include").items() {
-        let path = include.get("local").or(include).text();
-        match path.and_then(|path| reader.follow(path, nesting)) {
-            Some(included) => root.merge(&with_includes(reader, &included, nesting + 1, missing)),
-            None => missing.push(include.clone()),
+        let pattern = include.get("local").or(include).text().unwrap_or_default();
+        for path in matching(&reader.files.root, pattern.trim_start_matches('/')) {
+            match reader.follow(&path, nesting) {
+                Some(included) => root.merge(&with_includes(
+                    reader,
+                    included,
+                    include.get("inputs"),
+                    nesting + 1,
+                    missing,
+                )),
+                None => missing.push(include.clone()),
+            }
         }
     }
-    root.merge(file);
+    root.merge(&file);
     root
+}
+
+/// The files that a path with `*` or `**` names, or else that path.
+fn matching(top: &Path, pattern: &str) -> Vec<String> {
+    let found = || {
+        let (start, _) = pattern
+            .split_once('*')
+            .filter(|_| !pattern.contains(".."))?;
+        let folder = start.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let regex = regex::escape(pattern)
+            .replace(r"\*\*", ".*")
+            .replace(r"\*", "[^/]*");
+        let regex = Regex::new(&format!("^{regex}$")).ok()?;
+        let entries = WalkDir::new(top.join(folder))
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git");
+        let paths = entries
+            .flatten()
+            .filter_map(|entry| Some(entry.path().strip_prefix(top).ok()?.to_str()?.to_owned()));
+        Some(paths.filter(|path| regex.is_match(path)).collect())
+    };
+    found().unwrap_or_else(|| vec![pattern.to_owned()])
 }
 
 struct Pipeline<'a> {
@@ -62,6 +135,45 @@ struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
+    /// A job, or else those of the pipeline that it triggers.
+    fn with_children(&self, name: &str, generation: usize) -> Vec<Job> {
+        let parent = self.job(name);
+        let item = self.extended(name, 0, &mut Vec::new());
+        let trigger = item.get("trigger");
+        if !trigger.is_set() {
+            return vec![parent];
+        } else if !trigger.has("include") || generation == MAX_GENERATIONS {
+            return vec![unreadable(
+                name,
+                trigger.place,
+                "the pipeline that it triggers".into(),
+            )];
+        }
+        let file = Item {
+            place: trigger.place,
+            value: Value::Map(vec![("include".into(), trigger.get("include").clone())]),
+        };
+        let mut children = jobs(self.reader, &file, generation + 1);
+        for child in &mut children {
+            let own = child.request_variables.as_ref().unwrap_or(&child.variables);
+            let given = parent
+                .request_variables
+                .as_ref()
+                .unwrap_or(&parent.variables);
+            child.request_variables = Some([&own[..], given].concat());
+            child.variables.extend(parent.variables.clone());
+            child.runs_on_requests &= parent.runs_on_requests;
+            if !parent.branch.is_empty() {
+                child.branch.clone_from(&parent.branch);
+            }
+            // With a strategy, the parent holds its resource group until the child has ended.
+            if parent.queue == Queue::OneAtATime && trigger.has("strategy") {
+                child.queue = parent.queue;
+            }
+        }
+        children
+    }
+
     fn job(&self, name: &str) -> Job {
         self.reader.expansions.set(0);
         let mut missing = Vec::new();
@@ -130,10 +242,7 @@ impl Pipeline<'_> {
             .or(item.get("only"))
             .texts()
             .collect();
-        let is_branch = |name: &&str| {
-            !name.starts_with('/')
-                && !["branches", "merge_requests", "pushes", "tags"].contains(name)
-        };
+        let is_branch = |name: &&str| !name.starts_with('/') && !NOT_BRANCHES.contains(name);
         job.branch = default_branch(
             &job,
             &conditions,
@@ -144,6 +253,14 @@ impl Pipeline<'_> {
                 || only.contains(&"merge_requests")
                 || !workflow.is_empty()
                     && ["rules", "only", "except"].iter().all(|key| !item.has(key)));
+        let [on_push, on_request] = [false, true].map(|request| {
+            let given = |rules| rule_variables(&job, rules, request);
+            let own = item.get("variables");
+            let mut general = given(&workflow);
+            general.retain(|(name, _)| !own.has(name));
+            [job.variables.clone(), general, given(&rules)].concat()
+        });
+        (job.variables, job.request_variables) = (on_push, Some(on_request));
         job.incomplete = missing
             .first()
             .map(|name| format!("`{name}` is not defined in this repository"));
@@ -203,6 +320,19 @@ impl Pipeline<'_> {
         let actions = unreadable.clone().chain(shell).chain(unreadable);
         actions.map(|action| Step::new(at.place, action)).collect()
     }
+}
+
+/// Those of the rule that starts the job. One that no push starts is taken to be started by hand.
+fn rule_variables(job: &Job, rules: &[Item], request: bool) -> Vec<(String, String)> {
+    let truth = |rule: &Item, request| {
+        rule.get("if")
+            .text()
+            .map_or(Some(true), |text| holds(job, text, request))
+    };
+    let admitting = || rules.iter().filter(|rule| !rule.get("when").is("never"));
+    let rule = (admitting().find(|rule| truth(rule, request) == Some(true)))
+        .or_else(|| admitting().find(|rule| truth(rule, true) != Some(true)));
+    rule.map_or(Vec::new(), |rule| rule.get("variables").pairs("value"))
 }
 
 /// The first rule that holds decides.

@@ -4,14 +4,21 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::pipeline::UNKNOWN;
 use crate::pipeline::files::{File, Files, Place, Script};
 use crate::source::Span;
 use crate::yaml::{self, Node, Tags};
 
 static NOTHING: LazyLock<Item> = LazyLock::new(Item::default);
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?:inputs|parameters)\.([A-Za-z0-9_-]+)";
-    Regex::new(&format!(r"\$\{{\{{ *{name} *\}}\}}|{name}")).expect("the pattern is valid")
+    let name = r"((?:(?:github\.event\.)?inputs|parameters|matrix)\.[A-Za-z0-9_-]+)";
+    let pattern = format!(r"\$(?:\{{\{{|\[\[) *{name} *(?:\}}\}}|\]\])|{name}");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+/// The document in which a GitLab file declares its inputs.
+static SPEC_HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\A\u{feff}?(?:(?:#.*|---)?\r?\n)*spec:(?s:.*?)\n--- *\r?\n")
+        .expect("the pattern is valid")
 });
 
 #[derive(Clone, Debug, Default)]
@@ -34,10 +41,15 @@ pub enum Value {
 
 impl Item {
     pub fn read(file: &File) -> Result<Self, yaml::Error> {
-        Ok(Self::from_node(
-            &yaml::parse_with(&file.text, Tags::Any)?,
-            file,
-        ))
+        let parse = |text: &str| Ok(Self::from_node(&yaml::parse_with(text, Tags::Any)?, file));
+        let Some(header) = SPEC_HEADER.find(&file.text) else {
+            return parse(&file.text);
+        };
+        // Blank lines in its stead keep every span in place.
+        let root = parse(&("\n".repeat(header.end()) + &file.text[header.end()..]))?;
+        let mut both = parse(header.as_str().trim_end().trim_end_matches("---"))?;
+        both.merge(&root);
+        Ok(both)
     }
 
     /// Another file of the repository.
@@ -157,6 +169,15 @@ impl Item {
         self.entries().iter().map(pair).collect()
     }
 
+    /// The default of each input that is declared here.
+    pub fn defaults(&self) -> Vec<(String, String)> {
+        let default = |(name, input): &(String, Item)| {
+            let value = input.get("default").text();
+            (name.clone(), value.map_or(UNKNOWN.into(), str::to_owned))
+        };
+        self.entries().iter().map(default).collect()
+    }
+
     /// Lays `over` on this item. Maps merge by key; anything else is replaced.
     pub fn merge(&mut self, over: &Self) {
         let (Value::Map(entries), Value::Map(more)) = (&mut self.value, &over.value) else {
@@ -172,10 +193,17 @@ impl Item {
         }
     }
 
-    /// Fills in a template's parameters. The last value of a name counts.
+    /// Fills in a template's parameters, and `matrix.` values by their full names. The last value
+    /// of a name counts.
     pub fn bind(&mut self, arguments: &[(String, String)]) {
         let fill = |found: &Captures| {
-            let name = found.get(1).or(found.get(2)).map(|name| name.as_str());
+            let name = found
+                .get(1)
+                .or(found.get(2))
+                .and_then(|name| match name.as_str() {
+                    name if name.starts_with("matrix.") => Some(name),
+                    name => name.rsplit('.').next(),
+                });
             let argument = arguments
                 .iter()
                 .rfind(|(known, _)| Some(known.as_str()) == name);

@@ -14,6 +14,7 @@ use regex::Regex;
 use super::files::{File, Files};
 use super::job::Job;
 use crate::yaml;
+pub use gitlab::tolerates as gitlab_tolerates;
 use item::Item;
 
 /// How many templates, includes and references one file or job may follow. This also ends cycles.
@@ -83,7 +84,7 @@ pub fn read(files: &Files, file: &File) -> Result<Vec<Job>, yaml::Error> {
     };
     Ok(match Provider::of(&file.path, &root) {
         Provider::Github => github::jobs(&reader, &root),
-        Provider::Gitlab => gitlab::jobs(&reader, &root),
+        Provider::Gitlab => gitlab::jobs(&reader, &root, 0),
         Provider::Azure => azure::jobs(&reader, root),
     })
 }

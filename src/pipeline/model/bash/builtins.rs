@@ -43,6 +43,16 @@ impl Shell {
             "shift" => drop(self.arguments.drain(..count())),
             "wait" => return Ok(self.background),
             "let" => return Ok((!self.holds(world, &arguments.join(" "))).into()),
+            "expr" if arguments.len() == 3 => {
+                let Some(value) = self
+                    .calculate(&arguments.join(" "))
+                    .filter(|_| arguments[0].parse::<i64>().is_ok())
+                else {
+                    return self.unknown(world, words);
+                };
+                self.write(world, 1, &format!("{value}\n"))?;
+                return Ok((value == 0).into());
+            }
             "set" => {
                 let rest = self.set_options(arguments);
                 if !rest.is_empty() {
@@ -139,6 +149,9 @@ impl Shell {
                 None if local => drop(self.variables.remove(name)),
                 None => {}
             }
+        }
+        if flag('i') {
+            self.integers.extend(assigned.keys().cloned());
         }
         if words[0] == "export" || flag('x') {
             self.exported.extend(assigned.keys().cloned());

@@ -11,7 +11,9 @@ use crate::pipeline::shell::{self, List, Parameter, Part, Piece, Word};
 
 const MAX_VALUE_BYTES: usize = 256 * 1024;
 const MAX_RANGE: usize = 10_000;
+const MAX_CHOICES: usize = 100;
 
+#[derive(Clone)]
 enum Segment {
     /// Written without quotes: a pattern, but never split.
     Bare(String),
@@ -66,7 +68,10 @@ impl Shell {
                 continue;
             }
             let segments = self.segments(world, word)?;
-            for field in self.split(segments) {
+            let fields = alternatives(segments)
+                .into_iter()
+                .flat_map(|segments| self.split(segments));
+            for field in fields {
                 let found = self.glob(world, &field);
                 if !found.is_empty() {
                     arguments.extend(found);
@@ -280,7 +285,8 @@ impl Shell {
             "#" => return one(self.arguments.len().to_string()),
             "?" => return one(self.status.to_string()),
             "$" | "!" | "LINENO" => return one("1".into()),
-            "0" | "BASH_SOURCE" => return one(self.name.clone()),
+            "0" => return one(self.name.clone()),
+            "BASH_SOURCE" => return one(self.sourcing.as_ref().unwrap_or(&self.name).clone()),
             "PWD" => return one(self.directory.clone()),
             "-" | "SECONDS" | "BASH_REMATCH" | "BASH_COMMAND" | "FUNCNAME" => {
                 return one(UNKNOWN.into());
@@ -331,6 +337,13 @@ impl Shell {
             return Ok(values);
         }
         let argument = self.pattern(world, &parameter.argument)?;
+        let whole = name == "@" || parameter.index.as_deref().and_then(shell::bare) == Some("@");
+        if whole && *operator == ":" {
+            // `$@` counts from 1.
+            let first = (name == "@").then(|| self.name.clone());
+            let items = slice(first.into_iter().chain(values), &argument);
+            return Ok(items.unwrap_or_else(|| vec![UNKNOWN.into()]));
+        }
         let edit =
             |value: String| edited(&value, operator, &argument).unwrap_or_else(|| UNKNOWN.into());
         Ok(values.into_iter().map(edit).collect())
@@ -349,22 +362,52 @@ fn edited(value: &str, operator: &str, argument: &str) -> Option<String> {
         "%%" => value[..cuts.find(suffix).unwrap_or(value.len())].to_owned(),
         ",," => value.to_lowercase(),
         "^^" => value.to_uppercase(),
-        "/" => format!("{}{value}", argument.strip_prefix("#/")?),
-        ":" => {
-            let (start, length) = argument.split_once(':')?;
-            let start = if start.is_empty() {
-                0
-            } else {
-                start.parse().ok()?
-            };
-            value
-                .chars()
-                .skip(start)
-                .take(length.parse().ok()?)
-                .collect()
+        "/" if argument.starts_with("#/") => format!("{}{value}", &argument[2..]),
+        "/" | "//" if !argument.contains(['*', '?', '[', '\\', '#', '%', '&']) => {
+            let (old, new) = argument.split_once('/').unwrap_or((argument, ""));
+            let count = if operator == "/" { 1 } else { usize::MAX };
+            (!old.is_empty() && new.len() <= 256).then(|| value.replacen(old, new, count))?
         }
+        ":" => slice(value.chars(), argument)?,
         _ => return None,
     })
+}
+
+/// `start` or `start:length`.
+fn slice<T, C: FromIterator<T>>(items: impl Iterator<Item = T>, bounds: &str) -> Option<C> {
+    let number = |text: &str| {
+        if text.is_empty() {
+            Some(0)
+        } else {
+            text.parse().ok()
+        }
+    };
+    let (start, length) = match bounds.split_once(':') {
+        Some((start, length)) => (number(start)?, number(length)?),
+        None => (number(bounds)?, usize::MAX),
+    };
+    Some(items.skip(start).take(length).collect())
+}
+
+/// The words that the first `{a,b}` in a word stands for.
+fn alternatives(segments: Vec<Segment>) -> Vec<Vec<Segment>> {
+    let expand = |(index, segment): (usize, &Segment)| {
+        let Segment::Bare(text) = segment else {
+            return None;
+        };
+        let (before, rest) = text.split_once('{')?;
+        let (choices, after) = rest
+            .split_once('}')
+            .filter(|(choices, _)| choices.contains(','))?;
+        let with = |choice| {
+            let mut word = segments.clone();
+            word[index] = Segment::Bare(format!("{before}{choice}{after}"));
+            word
+        };
+        Some(choices.split(',').take(MAX_CHOICES).map(with).collect())
+    };
+    let expanded = segments.iter().enumerate().find_map(expand);
+    expanded.unwrap_or_else(|| vec![segments])
 }
 
 /// `{1..5}`.

@@ -50,6 +50,10 @@ struct Shell {
     hidden: Vec<BTreeMap<String, Option<Values>>>,
     functions: BTreeMap<String, Rc<Command>>,
     name: String,
+    /// The file that is being sourced.
+    sourcing: Option<String>,
+    /// Those that were declared with `-i`.
+    integers: BTreeSet<String>,
     arguments: Vec<String>,
     /// By their long names.
     options: BTreeSet<String>,

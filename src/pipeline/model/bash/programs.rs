@@ -10,6 +10,17 @@ use crate::pipeline::model::world::World;
 use crate::pipeline::model::{disk, tools};
 use crate::text;
 
+/// The options of wrappers that take a value.
+const WITH_VALUE: [&str; 7] = [
+    "--from",
+    "--with",
+    "--spec",
+    "--python",
+    "--project",
+    "--group",
+    "--extra",
+];
+
 impl Shell {
     pub(super) fn program(&mut self, world: &mut World, words: &[String]) -> Ran {
         let words = self.unwrapped(words);
@@ -17,7 +28,8 @@ impl Shell {
             return Ok(0);
         };
         let (name, first) = (
-            disk::file_name(path),
+            // uvx takes `opentide@1.2.3`.
+            disk::file_name(path).split('@').next().unwrap_or_default(),
             arguments.first().map_or("", String::as_str),
         );
         let read = |path: &str| world.read(&disk::resolve(&self.directory, path));
@@ -46,7 +58,10 @@ impl Shell {
                 let Some(script) = read(first) else {
                     return self.unknown(world, words);
                 };
-                return self.source(world, &script, arguments.get(1..).unwrap_or_default());
+                let outer = self.sourcing.replace(first.to_owned());
+                let ran = self.source(world, &script, arguments.get(1..).unwrap_or_default());
+                self.sourcing = outer;
+                return ran;
             }
             "venv" | "ensurepip" => return Ok(0),
             _ => {}
@@ -96,6 +111,7 @@ impl Shell {
             let after = match name {
                 "timeout" | "nice" | "nohup" | "sudo" | "stdbuf" | "uvx" => 1,
                 "uv" | "poetry" | "pipenv" | "pipx" if word(1) == "run" => 2,
+                "uv" if word(1) == "tool" && word(2) == "run" => 3,
                 _ if name.starts_with("python") && word(1) == "-m" => 2,
                 _ => return words,
             };
@@ -104,11 +120,11 @@ impl Shell {
                     || ["INT", "TERM", "KILL"].contains(&word.trim_start_matches("SIG"))
                     || word.contains("==")
             };
-            let skipped = words[after..]
-                .iter()
-                .take_while(|word| is_option(word))
-                .count();
-            words = &words[after + skipped..];
+            words = &words[after..];
+            while let Some(option) = words.first().filter(|word| is_option(word)) {
+                let with_value = WITH_VALUE.contains(&option.as_str());
+                words = words.get(1 + usize::from(with_value)..).unwrap_or_default();
+            }
         }
     }
 

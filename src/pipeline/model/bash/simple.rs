@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Jump, Ran, Shell, Values, expand};
+use crate::pipeline::UNKNOWN;
 use crate::pipeline::model::world::World;
 use crate::pipeline::shell::{self, Assigned, Assignment};
 
@@ -60,6 +61,17 @@ impl Shell {
             .cloned()
             .unwrap_or_default();
         match value {
+            Assigned::One(word) if self.integers.contains(name) => {
+                let sum = format!(
+                    "{}+({})",
+                    values.first().map_or("0", String::as_str),
+                    self.text(world, word)?
+                );
+                values = vec![
+                    self.calculate(&sum)
+                        .map_or(UNKNOWN.into(), |number| number.to_string()),
+                ];
+            }
             Assigned::One(word) => values = vec![values.concat() + &self.text(world, word)?],
             Assigned::Array(words) => values.extend(self.fields(world, words)?),
         }
@@ -93,6 +105,7 @@ impl Shell {
             ran => ran?,
         };
         let hidden = self.hidden.pop().unwrap_or_default();
+        self.integers.retain(|name| !hidden.contains_key(name));
         self.restore(hidden);
         self.traps.extend(outer_trap);
         self.arguments = arguments;

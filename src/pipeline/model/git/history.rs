@@ -11,8 +11,14 @@ const CONFLICT_MARKER: &str = "<<<<<<<\n";
 impl Git<'_, '_> {
     pub(super) fn commit(&mut self) -> Answer {
         let options = self.call.options(
-            "m|message= a|all amend allow-empty no-edit n|no-verify s|signoff no-gpg-sign author= o|only C|reuse-message=",
+            "m|message= a|all amend allow-empty no-edit n|no-verify s|signoff no-gpg-sign author= o|only C|reuse-message= \
+             F|file= S|gpg-sign date= trailer= cleanup=",
         )?;
+        let written = match options.value("F") {
+            None => options.values("m").join("\n"),
+            Some("-") => self.call.input.take(),
+            Some(file) => self.world.read(&self.call.path(file))?.text,
+        };
         let paths = self.paths(&options.operands);
         if options.has("a") || !paths.included.is_empty() {
             self.stage(&paths, true, false);
@@ -34,11 +40,8 @@ impl Git<'_, '_> {
         }
         let reused = git
             .resolve(options.value("C").unwrap_or("HEAD"))
-            .filter(|_| !options.has("m"));
-        let message = reused.map_or_else(
-            || options.values("m").join("\n"),
-            |id| git.commits[id].message.clone(),
-        );
+            .filter(|_| written.is_empty());
+        let message = reused.map_or(written, |id| git.commits[id].message.clone());
         let id = git.add(parents, tree, &message);
         git.move_head(id);
         self.world.record(Event::Commit);
@@ -93,7 +96,16 @@ impl Git<'_, '_> {
     pub(super) fn rebase(&mut self) -> Answer {
         let options = self
             .call
-            .options("onto= abort continue X|strategy-option= autostash no-autostash no-verify")?;
+            .options("onto= abort continue skip quit X|strategy-option= autostash no-autostash no-verify empty= keep-empty no-gpg-sign")?;
+        if options.has("quit") {
+            return exit(self.world.git.stopped.take().map_or(FATAL, |_| 0));
+        }
+        if options.has("skip") {
+            let Some(stopped) = self.world.git.stopped.take() else {
+                return exit(FATAL);
+            };
+            return self.finish(stopped, self.world.git.head);
+        }
         if options.has("abort") || options.has("continue") {
             return self.resume(options.has("abort"));
         }
@@ -123,7 +135,11 @@ impl Git<'_, '_> {
             .iter()
             .any(|path| git.index.contains_key(*path));
         let stashes = options.has("autostash") || git.settings.contains("autostash=true");
-        if git.is_stopped() || (edited || git.index != *git.head_tree()) && !stashes {
+        if git.is_stopped() {
+            return exit(FATAL);
+        }
+        if (edited || git.index != *git.head_tree()) && !stashes {
+            self.world.record(Event::RebaseRefused);
             return exit(FATAL);
         }
         let picks: Vec<_> = git
@@ -153,14 +169,22 @@ impl Git<'_, '_> {
     pub(super) fn merge(&mut self, command: &str) -> Answer {
         let options = self
             .call
-            .options("abort continue X|strategy-option= ff-only ff no-ff no-edit m= allow-empty")?;
+            .options("abort continue X|strategy-option= ff-only ff no-ff no-edit m= allow-empty x n|no-commit")?;
         if options.has("abort") || options.has("continue") {
             return self.resume(options.has("abort"));
         }
         let Some(incoming) = self.world.git.resolve(options.operands.first()?) else {
             return exit(FATAL);
         };
-        self.take_in(incoming, command == "merge", &options)
+        let (head, merge) = (self.world.git.head, command == "merge");
+        if merge && options.has("n") {
+            return None;
+        }
+        let answer = self.take_in(incoming, merge, &options);
+        if options.has("n") {
+            self.world.git.move_head(head);
+        }
+        answer
     }
 
     /// Merges a commit, or picks it.
@@ -252,6 +276,11 @@ impl Git<'_, '_> {
         } else {
             git.add(vec![git.head], git.index.clone(), &message)
         };
+        self.finish(stopped, id)
+    }
+
+    fn finish(&mut self, stopped: Stopped, id: Id) -> Answer {
+        let git = &mut self.world.git;
         git.branch = stopped.branch;
         git.move_head(id);
         self.reset_files(id);

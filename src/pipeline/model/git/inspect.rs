@@ -49,8 +49,29 @@ impl Git<'_, '_> {
     pub(super) fn diff(&mut self, command: &str) -> Answer {
         let options = self.call.options(
             "cached|staged exit-code name-only name-status z diff-filter= relative no-renames stat|shortstat|numstat|oneline \
-             p|u|patch r no-color|color no-ext-diff no-commit-id format|pretty n|max-count= s|no-patch U|unified binary",
+             p|u|patch r no-color|color no-ext-diff no-commit-id format|pretty n|max-count= s|no-patch U= unified binary stdout \
+             text M|find-renames no-prefix minimal graph decorate abbrev-commit date= full-index ignore-submodules",
         )?;
+        if command == "format-patch" && !options.has("stdout") {
+            return None;
+        }
+        let one_header = command == "log"
+            && options.value("n") == Some("1")
+            && !options.has("p")
+            && !options.has("name-only")
+            || command == "show" && options.has("s");
+        let format = options
+            .value("format")
+            .filter(|_| one_header && options.operands.len() < 2 && options.paths_from.is_none());
+        if let Some(format @ ("%H" | "%h")) =
+            format.map(|format| format.rsplit(':').next().unwrap_or(format))
+        {
+            let id = self
+                .world
+                .git
+                .resolve(options.operands.first().unwrap_or(&"HEAD"))?;
+            return print_each([&hash(id)[..if format == "%h" { 7 } else { 40 }]], '\n');
+        }
         if let ("show", [object]) = (command, &options.operands[..])
             && object.contains(':')
         {
@@ -268,6 +289,46 @@ impl Git<'_, '_> {
             options.operands.iter().map(name).collect()
         };
         lines.map_or(exit(FATAL), |lines| print_each(lines, '\n'))
+    }
+
+    pub(super) fn current_branch(&mut self, command: &str) -> Answer {
+        let options = self.call.options("short show-current")?;
+        let name = match (&options.operands[..], &self.world.git.branch) {
+            ([] | ["HEAD"], Some(name)) => name.clone(),
+            ([] | ["HEAD"], None) => return exit(if command == "branch" { 0 } else { FATAL }),
+            _ => return None,
+        };
+        let short = command == "branch" || options.has("short");
+        print_each(
+            [name.trim_start_matches(if short { "refs/heads/" } else { "" })],
+            '\n',
+        )
+    }
+
+    /// Of a range, or of the newest commit alone: the model has no older history.
+    pub(super) fn rev_list(&mut self) -> Answer {
+        let (options, git) = (self.call.options("n|max-count= count")?, &self.world.git);
+        let [range] = options.operands[..] else {
+            return None;
+        };
+        let resolve = |name: &str| git.resolve(if name.is_empty() { "HEAD" } else { name });
+        let limit = options
+            .value("n")
+            .map_or(Some(usize::MAX), |limit| limit.parse().ok())?;
+        let ids: Vec<_> = match range.split_once("..") {
+            Some((old, new)) => {
+                let (old, new) = (git.ancestors(resolve(old)?), git.ancestors(resolve(new)?));
+                new.difference(&old).map(|id| hash(*id)).collect()
+            }
+            None if limit == 1 => vec![hash(resolve(range)?)],
+            None => return None,
+        };
+        let newest = ids.iter().rev().take(limit);
+        if options.has("count") {
+            print_each([newest.count().to_string()], '\n')
+        } else {
+            print_each(newest, '\n')
+        }
     }
 
     pub(super) fn merge_base(&mut self) -> Answer {

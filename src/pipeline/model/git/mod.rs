@@ -80,6 +80,16 @@ fn configure(world: &mut World, setting: &str) {
 impl Git<'_, '_> {
     fn dispatch(&mut self, command: &str) -> Answer {
         match command {
+            "remote" if self.call.arguments.iter().any(|word| word == "update") => {
+                self.update_remotes()
+            }
+            "branch" if self.call.arguments == ["--show-current"] => self.current_branch(command),
+            "symbolic-ref" => self.current_branch(command),
+            "describe" | "gc" | "lfs" | "reflog" | "shortlog" | "submodule" | "version" => {
+                print(UNKNOWN)
+            }
+            "read-tree" => self.read_tree(),
+            "rev-list" => self.rev_list(),
             "config" | "remote" => {
                 configure(self.world, &self.call.arguments.join("="));
                 let operands = self
@@ -106,7 +116,9 @@ impl Git<'_, '_> {
             "fetch" => self.fetch(),
             "pull" => self.pull(),
             "push" => self.push(),
-            "diff" | "diff-index" | "diff-tree" | "show" | "log" => self.diff(command),
+            "diff" | "diff-index" | "diff-tree" | "show" | "log" | "format-patch" => {
+                self.diff(command)
+            }
             "status" => self.status(),
             "ls-files" => self.list_files(),
             "ls-tree" => self.list_tree(),
@@ -170,7 +182,8 @@ impl Git<'_, '_> {
     /// Splits operands into revisions and paths, as Git does when there is no `--`.
     fn revisions_and_paths<'o>(&mut self, options: &Options<'o>) -> (Vec<&'o str>, Paths) {
         let is_revision = |word: &&&str| {
-            self.tree_of(word).is_some() || word.contains("..") && !word.contains("../")
+            self.tree_of(word.trim_end_matches("^!")).is_some()
+                || word.contains("..") && !word.contains("../")
         };
         let count = options
             .paths_from

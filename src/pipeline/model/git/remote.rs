@@ -17,13 +17,19 @@ fn full_name(name: &str) -> String {
 impl Git<'_, '_> {
     pub(super) fn fetch(&mut self) -> Answer {
         let options = self.call.options(
-            "depth= deepen= unshallow no-tags|n tags p|prune f|force all filter= no-recurse-submodules update-shallow u|update-head-ok",
+            "depth= deepen= unshallow no-tags|n tags p|prune f|force all filter= no-recurse-submodules update-shallow u|update-head-ok \
+             progress no-progress prune-tags recurse-submodules",
         )?;
         exit(if self.download(&options).is_some() {
             0
         } else {
             FATAL
         })
+    }
+
+    /// `git remote update`.
+    pub(super) fn update_remotes(&mut self) -> Answer {
+        succeed_if(self.download(&Options::default()).is_some())
     }
 
     fn download(&mut self, options: &Options) -> Option<Id> {
@@ -100,8 +106,12 @@ impl Git<'_, '_> {
 
     pub(super) fn push(&mut self) -> Answer {
         let options = self.call.options(
-            "f|force force-with-lease u|set-upstream o|push-option= no-verify atomic porcelain",
+            "f|force force-with-lease u|set-upstream o|push-option= no-verify atomic porcelain n|dry-run \
+             follow-tags progress no-progress",
         )?;
+        if options.has("n") {
+            return exit(0);
+        }
         let (remote, specs) = options.operands.split_first().unwrap_or((&"origin", &[]));
         self.world.decide_on(&specs.concat());
         if *remote != "origin" {

@@ -33,7 +33,7 @@ impl Git<'_, '_> {
     }
 
     pub(super) fn add(&mut self) -> Answer {
-        let options = self.call.options("A|all|no-ignore-removal u|update f|force no-all|ignore-removal ignore-errors pathspec-from-file= pathspec-file-nul")?;
+        let options = self.call.options("A|all|no-ignore-removal u|update f|force no-all|ignore-removal ignore-errors n|dry-run pathspec-from-file= pathspec-file-nul")?;
         let paths = self.listed(&options)?;
         let state = self.world.layout.state();
         self.world.record(Event::Staged {
@@ -55,7 +55,8 @@ impl Git<'_, '_> {
         if !paths.included.iter().all(known) {
             return exit(FATAL);
         }
-        if !paths.included.is_empty() || options.has("A") || options.has("u") {
+        if !options.has("n") && (!paths.included.is_empty() || options.has("A") || options.has("u"))
+        {
             self.stage(&paths, options.has("u"), options.has("no-all"));
         }
         exit(0)
@@ -178,6 +179,9 @@ impl Git<'_, '_> {
         overlay: bool,
     ) -> Answer {
         let Some(source) = source.filter(|_| !paths.included.is_empty()) else {
+            if self.covers_state(paths) {
+                self.world.record(Event::CopiedState);
+            }
             return exit(FATAL);
         };
         if !paths.all_match(&[
@@ -239,6 +243,25 @@ impl Git<'_, '_> {
         self.world.git.index = tree;
     }
 
+    /// Only the form that grafts a folder.
+    pub(super) fn read_tree(&mut self) -> Answer {
+        let options = self.call.options("prefix= u")?;
+        let folder = options.value("prefix")?.trim_end_matches('/');
+        let Some(tree) = self.tree_of(options.operands.first()?) else {
+            return exit(FATAL);
+        };
+        let moved = |(path, text)| (format!("{folder}/{path}"), text);
+        let tree: Tree = tree.into_iter().map(moved).collect();
+        if tree
+            .keys()
+            .any(|path| self.world.git.index.contains_key(path))
+        {
+            return exit(FATAL);
+        }
+        let paths = self.paths(&[&format!(":/{folder}")]);
+        self.put_back(Some(tree), &paths, [true, options.has("u")], true)
+    }
+
     pub(super) fn clean(&mut self) -> Answer {
         let paths = self.paths(&self.call.options("f|force d x")?.operands);
         self.files
@@ -249,7 +272,11 @@ impl Git<'_, '_> {
     pub(super) fn stash(&mut self) -> Answer {
         let options = self.call.options("u|include-untracked m|message=")?;
         match options.operands[..] {
-            [] | ["push"] => {
+            ["clear"] => {
+                self.world.git.stashes.clear();
+                exit(0)
+            }
+            [] | ["push" | "save"] => {
                 let before = self.files.clone();
                 self.reset_files(self.world.git.head);
                 self.files
