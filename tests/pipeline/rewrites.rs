@@ -249,5 +249,9 @@ fn a_copy_is_called_one_even_if_its_source_is_missing() {
 fn a_file_that_only_gitlab_can_read_is_listed_beside_a_clean_one() {
     let repository = edited(WORKFLOW, &[]);
     repository.write(GITLAB, "a: {script: [b]}\na: {script: [c]}\n");
-    assert!(repository.lint()["unchecked"][0].to_string().contains(GITLAB));
+    assert!(
+        repository.lint()["unchecked"][0]
+            .to_string()
+            .contains(GITLAB)
+    );
 }

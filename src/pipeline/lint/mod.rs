@@ -1,6 +1,7 @@
 //! `validate --check pipeline`: finds the production jobs, and tries each requirement on them.
 
 pub mod codes;
+mod external_flag;
 mod jobs;
 mod overlay;
 mod publishing;
@@ -104,7 +105,7 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
             )
         };
         let (on_push, on_request) = (play(false), job.runs_on_requests.then(|| play(true)));
-        jobs::external_persistence(&mut linter, job, on_request.iter().chain([&on_push]));
+        external_flag::check(&mut linter, job, on_request.iter().chain([&on_push]));
         on_request
             .iter()
             .for_each(|outcome| jobs::commits_no_state(&mut linter, job, outcome, true));
@@ -141,7 +142,7 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
             );
         }
     }
-    jobs::stray_flags(&mut linter);
+    external_flag::list_strays(&mut linter);
     let unsure = unsure
         .into_iter()
         .filter(|(deploys, _)| *deploys || !production);
@@ -204,10 +205,9 @@ impl Linter<'_> {
             });
             match read {
                 Ok(pipeline) => pipelines.push(pipeline),
-                Err((message, _)) if gitlab_tolerates(path, &message) => self.unchecked(format!(
-                    "all of {}, in which {message}",
-                    path.display()
-                )),
+                Err((message, _)) if gitlab_tolerates(path, &message) => {
+                    self.unchecked(format!("all of {}, in which {message}", path.display()))
+                }
                 Err((message, span)) => {
                     let finding = Finding::new(&codes::FILE_UNREADABLE, message);
                     self.found

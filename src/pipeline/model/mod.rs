@@ -7,6 +7,7 @@
 mod bash;
 mod call;
 mod disk;
+mod file_tools;
 mod filters;
 mod git;
 mod opentide;

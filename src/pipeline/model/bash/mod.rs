@@ -4,6 +4,7 @@ mod arithmetic;
 mod builtins;
 mod conditions;
 mod expand;
+mod parameters;
 mod programs;
 mod simple;
 mod streams;

@@ -1,9 +1,11 @@
 //! Git in the model: one checkout and its remote, with files merged whole.
 
+mod diff;
 mod history;
 mod inspect;
 mod remote;
 mod repository;
+mod revisions;
 mod staging;
 
 pub use repository::Repository;

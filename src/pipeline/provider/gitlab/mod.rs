@@ -1,13 +1,12 @@
 //! GitLab CI: local includes, `default`, `extends` and `!reference`.
 
+mod include;
+mod rules;
+
 use std::path::Path;
 
-use regex::Regex;
-use walkdir::WalkDir;
-
 use super::item::Value;
-use super::{Item, Provider, Reader, default_branch, names_one_run};
-use crate::pipeline::context::{holds, holds_on_request};
+use super::{Item, Provider, Reader, names_one_run};
 use crate::pipeline::files::{Place, Script};
 use crate::pipeline::job::{Action, Job, Queue, Step};
 
@@ -23,21 +22,6 @@ const NOT_JOBS: [&str; 11] = [
     "cache",
     "before_script",
     "after_script",
-];
-/// What `only` accepts besides the names of branches.
-const NOT_BRANCHES: [&str; 12] = [
-    "api",
-    "branches",
-    "chat",
-    "external",
-    "external_pull_requests",
-    "merge_requests",
-    "pipelines",
-    "pushes",
-    "schedules",
-    "tags",
-    "triggers",
-    "web",
 ];
 const DEFAULT_DEPTH: usize = 20;
 
@@ -57,7 +41,7 @@ fn unreadable(name: &str, place: Place, what: String) -> Job {
 
 pub fn jobs(reader: &Reader, file: &Item, generation: usize) -> Vec<Job> {
     let mut missing = Vec::new();
-    let root = with_includes(reader, file.clone(), &Item::default(), 0, &mut missing);
+    let root = include::with_includes(reader, file.clone(), &Item::default(), 0, &mut missing);
     let pipeline = Pipeline {
         reader,
         root: &root,
@@ -76,57 +60,6 @@ pub fn jobs(reader: &Reader, file: &Item, generation: usize) -> Vec<Job> {
         .flat_map(|(name, _)| pipeline.with_children(name, generation))
         .chain(missing.into_iter().map(included))
         .collect()
-}
-
-fn with_includes(
-    reader: &Reader,
-    mut file: Item,
-    inputs: &Item,
-    nesting: usize,
-    missing: &mut Vec<Item>,
-) -> Item {
-    file.bind(&[file.get("spec").get("inputs").defaults(), inputs.pairs("")].concat());
-    let mut root = Item::default();
-    for include in file.get("include").items() {
-        let pattern = include.get("local").or(include).text().unwrap_or_default();
-        for path in matching(&reader.files.root, pattern.trim_start_matches('/')) {
-            match reader.follow(&path, nesting) {
-                Some(included) => root.merge(&with_includes(
-                    reader,
-                    included,
-                    include.get("inputs"),
-                    nesting + 1,
-                    missing,
-                )),
-                None => missing.push(include.clone()),
-            }
-        }
-    }
-    root.merge(&file);
-    root
-}
-
-/// The files that a path with `*` or `**` names, or else that path.
-fn matching(top: &Path, pattern: &str) -> Vec<String> {
-    let found = || {
-        let (start, _) = pattern
-            .split_once('*')
-            .filter(|_| !pattern.contains(".."))?;
-        let folder = start.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let regex = regex::escape(pattern)
-            .replace(r"\*\*", ".*")
-            .replace(r"\*", "[^/]*");
-        let regex = Regex::new(&format!("^{regex}$")).ok()?;
-        let entries = WalkDir::new(top.join(folder))
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|entry| entry.file_name() != ".git");
-        let paths = entries
-            .flatten()
-            .filter_map(|entry| Some(entry.path().strip_prefix(top).ok()?.to_str()?.to_owned()));
-        Some(paths.filter(|path| regex.is_match(path)).collect())
-    };
-    found().unwrap_or_else(|| vec![pattern.to_owned()])
 }
 
 struct Pipeline<'a> {
@@ -234,33 +167,7 @@ impl Pipeline<'_> {
 
         let rules = self.flattened(item.get("rules"), 0, &mut missing);
         let workflow = self.flattened(self.root.get("workflow").get("rules"), 0, &mut missing);
-        let admitting = rules.iter().filter(|rule| !rule.get("when").is("never"));
-        let conditions: Vec<_> = admitting.filter_map(|rule| rule.get("if").text()).collect();
-        let only: Vec<_> = item
-            .get("only")
-            .get("refs")
-            .or(item.get("only"))
-            .texts()
-            .collect();
-        let is_branch = |name: &&str| !name.starts_with('/') && !NOT_BRANCHES.contains(name);
-        job.branch = default_branch(
-            &job,
-            &conditions,
-            &only.iter().copied().filter(is_branch).collect::<Vec<_>>(),
-        );
-        job.runs_on_requests = (workflow.is_empty() || admit_requests(&job, &workflow))
-            && (admit_requests(&job, &rules)
-                || only.contains(&"merge_requests")
-                || !workflow.is_empty()
-                    && ["rules", "only", "except"].iter().all(|key| !item.has(key)));
-        let [on_push, on_request] = [false, true].map(|request| {
-            let given = |rules| rule_variables(&job, rules, request);
-            let own = item.get("variables");
-            let mut general = given(&workflow);
-            general.retain(|(name, _)| !own.has(name));
-            [job.variables.clone(), general, given(&rules)].concat()
-        });
-        (job.variables, job.request_variables) = (on_push, Some(on_request));
+        rules::apply(&mut job, &item, &rules, &workflow);
         job.incomplete = missing
             .first()
             .map(|name| format!("`{name}` is not defined in this repository"));
@@ -320,32 +227,4 @@ impl Pipeline<'_> {
         let actions = unreadable.clone().chain(shell).chain(unreadable);
         actions.map(|action| Step::new(at.place, action)).collect()
     }
-}
-
-/// Those of the rule that starts the job. One that no push starts is taken to be started by hand.
-fn rule_variables(job: &Job, rules: &[Item], request: bool) -> Vec<(String, String)> {
-    let truth = |rule: &Item, request| {
-        rule.get("if")
-            .text()
-            .map_or(Some(true), |text| holds(job, text, request))
-    };
-    let admitting = || rules.iter().filter(|rule| !rule.get("when").is("never"));
-    let rule = (admitting().find(|rule| truth(rule, request) == Some(true)))
-        .or_else(|| admitting().find(|rule| truth(rule, true) != Some(true)));
-    rule.map_or(Vec::new(), |rule| rule.get("variables").pairs("value"))
-}
-
-/// The first rule that holds decides.
-fn admit_requests(job: &Job, rules: &[Item]) -> bool {
-    for rule in rules {
-        match rule
-            .get("if")
-            .text()
-            .map_or(Some(true), |text| holds_on_request(job, text))
-        {
-            Some(false) => {}
-            holds => return holds.is_some() && !rule.get("when").is("never"),
-        }
-    }
-    false
 }
