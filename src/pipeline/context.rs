@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 
 use super::expression::{self, Value};
 use super::job::Job;
-use super::{Provider, UNKNOWN};
+use super::{Provider, UNKNOWN, predefined};
 
 /// Stands for every secret. No real one is ever passed.
 pub const PLACEHOLDER: &str = "placeholder";
@@ -67,6 +67,9 @@ pub struct Context {
     pub variables: Variables,
     /// Values of GitHub's expressions that are not variables, such as a step's outcome.
     pub facts: Variables,
+    request: bool,
+    /// For a job with variable groups, its scripts. A variable that they never set may be a group's.
+    scripts_beside_groups: Option<String>,
 }
 
 /// Whether a job's condition holds for a request, if that can be told.
@@ -88,17 +91,34 @@ pub fn holds(job: &Job, condition: &str, request: bool) -> Option<bool> {
         .truth()
 }
 
+/// Whether a group's name differs from push to push, so that it never makes a run wait.
+pub fn names_one_run(job: &Job, group: &str) -> bool {
+    let name_in = |run: &str| {
+        let mut job = job.clone();
+        let own = predefined::PER_RUN.map(|name| (name.to_owned(), run.to_owned()));
+        job.variables.splice(..0, own);
+        Context::new(&job, &Trigger::default()).value(group)
+    };
+    name_in("1") != name_in("2")
+}
+
 impl Context {
     pub fn new(job: &Job, trigger: &Trigger) -> Self {
         let branch = job.default_branch();
         let mut context = Self {
             provider: job.provider,
             status: Status::Success,
-            variables: predefined(job.provider, branch, trigger),
+            variables: predefined::variables(job.provider, branch, trigger),
             facts: Variables::from([(
                 "github.event.repository.default_branch".into(),
                 branch.into(),
             )]),
+            request: trigger.request,
+            scripts_beside_groups: job.has_variable_groups.then(|| {
+                job.scripts()
+                    .map(|script| script.text.to_lowercase())
+                    .collect()
+            }),
         };
         let instead = job.request_variables.as_ref().filter(|_| trigger.request);
         // GitLab and Azure let a variable refer to a later one.
@@ -130,6 +150,16 @@ impl Context {
         self.variables.get(&self.spelled(name))
     }
 
+    fn may_be_in_group(&self, name: &str) -> bool {
+        let setting = format!("variable={}", name.to_lowercase());
+        // Azure's own variables have a dot.
+        !name.contains('.')
+            && self
+                .scripts_beside_groups
+                .as_ref()
+                .is_some_and(|text| !text.contains(&setting))
+    }
+
     pub fn evaluate(&self, expression: &str) -> Value {
         expression::evaluate(expression, &|name| self.lookup(name))
     }
@@ -148,10 +178,20 @@ impl Context {
             "job" if rest == "status" => Value::of(self.status.word(self.provider)),
             "secrets" => Value::of(PLACEHOLDER),
             "github" if rest == "token" => Value::of(PLACEHOLDER),
+            "github"
+                if !self.request
+                    && (rest == "event.number" || rest.starts_with("event.pull_request")) =>
+            {
+                Value::Null
+            }
             "github" | "runner" => known(
                 self.variable(&name.to_uppercase().replace('.', "_")),
                 Value::Unknown,
             ),
+            "variables" if rest.eq_ignore_ascii_case("Agent.JobStatus") => {
+                Value::of(self.status.word(self.provider))
+            }
+            "variables" if self.may_be_in_group(rest) => known(self.variable(rest), Value::Unknown),
             "env" | "variables" => known(self.variable(rest), Value::Null),
             "steps" if rest.contains(".outputs.") => {
                 let step = rest.split('.').next().unwrap_or_default();
@@ -235,107 +275,4 @@ pub fn from_settings(name: &str) -> String {
     } else {
         UNKNOWN.into()
     }
-}
-
-fn predefined(provider: Provider, branch: &str, trigger: &Trigger) -> Variables {
-    let Trigger {
-        request,
-        commit,
-        before,
-        checkout,
-        temporary,
-    } = trigger;
-    let (heads, server) = (format!("refs/heads/{branch}"), format!("https://{HOST}"));
-    let url = format!("{server}/{PROJECT}");
-    let either = |on_push, on_request| if *request { on_request } else { on_push };
-    let reference = either(heads.as_str(), "refs/pull/7/merge");
-    let variables: &[(&str, &str)] = match provider {
-        Provider::Github => &[
-            ("CI", "true"),
-            ("GITHUB_ACTIONS", "true"),
-            ("GITHUB_ACTOR", "engineer"),
-            ("GITHUB_BASE_REF", either("", branch)),
-            ("GITHUB_ENV", &format!("{temporary}/env")),
-            ("GITHUB_EVENT_NAME", either("push", "pull_request")),
-            ("GITHUB_HEAD_REF", either("", REQUEST_BRANCH)),
-            ("GITHUB_OUTPUT", &format!("{temporary}/output")),
-            ("GITHUB_PATH", &format!("{temporary}/path")),
-            ("GITHUB_REF", reference),
-            ("GITHUB_REF_NAME", either(branch, "7/merge")),
-            ("GITHUB_REF_TYPE", "branch"),
-            ("GITHUB_REPOSITORY", PROJECT),
-            ("GITHUB_RUN_ATTEMPT", "1"),
-            ("GITHUB_RUN_ID", "41"),
-            ("GITHUB_RUN_NUMBER", "41"),
-            ("GITHUB_SERVER_URL", &server),
-            ("GITHUB_SHA", commit),
-            ("GITHUB_STEP_SUMMARY", &format!("{temporary}/summary")),
-            ("GITHUB_WORKSPACE", checkout),
-            ("RUNNER_OS", "Linux"),
-            ("RUNNER_TEMP", temporary),
-        ],
-        Provider::Gitlab => &[
-            ("CI", "true"),
-            ("CI_BUILDS_DIR", temporary),
-            ("CI_COMMIT_BEFORE_SHA", either(before, "")),
-            ("CI_COMMIT_BRANCH", either(branch, "")),
-            ("CI_COMMIT_REF_NAME", either(branch, REQUEST_BRANCH)),
-            ("CI_COMMIT_SHA", commit),
-            ("CI_COMMIT_SHORT_SHA", commit.get(..8).unwrap_or_default()),
-            ("CI_DEFAULT_BRANCH", branch),
-            ("CI_JOB_ID", "41"),
-            ("CI_JOB_TOKEN", PLACEHOLDER),
-            ("CI_MERGE_REQUEST_DIFF_BASE_SHA", either("", before)),
-            ("CI_MERGE_REQUEST_ID", either("", "7")),
-            ("CI_MERGE_REQUEST_IID", either("", "7")),
-            (
-                "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME",
-                either("", REQUEST_BRANCH),
-            ),
-            ("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", either("", branch)),
-            ("CI_PIPELINE_ID", "40"),
-            ("CI_PIPELINE_SOURCE", either("push", "merge_request_event")),
-            ("CI_PROJECT_DIR", checkout),
-            ("CI_PROJECT_PATH", PROJECT),
-            ("CI_PROJECT_URL", &url),
-            ("CI_REPOSITORY_URL", &format!("{url}.git")),
-            ("CI_SERVER_FQDN", HOST),
-            ("CI_SERVER_HOST", HOST),
-            ("CI_SERVER_PROTOCOL", "https"),
-            ("CI_SERVER_URL", &server),
-            ("GITLAB_CI", "true"),
-        ],
-        Provider::Azure => &[
-            ("AGENT_TEMPDIRECTORY", temporary),
-            ("BUILD_ARTIFACTSTAGINGDIRECTORY", temporary),
-            ("BUILD_BUILDID", "41"),
-            ("BUILD_REASON", either("IndividualCI", "PullRequest")),
-            ("BUILD_REPOSITORY_LOCALPATH", checkout),
-            ("BUILD_REPOSITORY_URI", &url),
-            ("BUILD_SOURCEBRANCH", reference),
-            (
-                "BUILD_SOURCEBRANCHNAME",
-                reference.rsplit('/').next().unwrap_or_default(),
-            ),
-            ("BUILD_SOURCESDIRECTORY", checkout),
-            ("BUILD_SOURCEVERSION", commit),
-            ("PIPELINE_WORKSPACE", temporary),
-            ("SYSTEM_DEFAULTWORKINGDIRECTORY", checkout),
-            ("SYSTEM_PULLREQUEST_PULLREQUESTID", either("", "7")),
-            (
-                "SYSTEM_PULLREQUEST_SOURCEBRANCH",
-                either("", REQUEST_BRANCH),
-            ),
-            ("SYSTEM_PULLREQUEST_TARGETBRANCH", either("", &heads)),
-            ("SYSTEM_PULLREQUEST_TARGETBRANCHNAME", either("", branch)),
-            ("TF_BUILD", "True"),
-        ],
-    };
-    // Only GitHub defines the variables that do not apply.
-    let defined = variables
-        .iter()
-        .filter(|(_, value)| provider == Provider::Github || !value.is_empty());
-    defined
-        .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
-        .collect()
 }

@@ -1,5 +1,6 @@
 //! Evaluates the three providers' conditions, which differ in vocabulary more than in grammar.
 
+use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -9,7 +10,7 @@ use super::UNKNOWN;
 const MAX_DEPTH: usize = 40;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let token = r#"'(?:[^']|'')*'|"[^"]*"|/(?:[^/\\]|\\.)*/i?|\$\{\w+\}|[$A-Za-z0-9_][A-Za-z0-9_.-]*|[=!][=~]|&&|\|\||\S"#;
+    let token = r#"'(?:[^']|'')*'|"[^"]*"|/(?:[^/\\]|\\.)*/i?|\$\{\w+\}|[$A-Za-z0-9_][A-Za-z0-9_.-]*|[=!][=~]|[<>]=|&&|\|\||\S"#;
     Regex::new(&token.replace(r"\w", "[A-Za-z0-9_]")).expect("the pattern is valid")
 });
 
@@ -61,6 +62,19 @@ impl Value {
 
     fn equals(&self, other: &Self) -> Self {
         self.compare(other, |left, right| left == right)
+    }
+
+    fn is_ordered(&self, operator: &str, other: &Self) -> Self {
+        let number = |value: &Self| value.text().parse::<i64>().ok();
+        number(self)
+            .zip(number(other))
+            .map_or(Self::Unknown, |(left, right)| {
+                Self::Bool(match left.cmp(&right) {
+                    Ordering::Less => operator.starts_with('<'),
+                    Ordering::Equal => operator.ends_with('='),
+                    Ordering::Greater => operator.starts_with('>'),
+                })
+            })
     }
 
     fn matches(&self, pattern: &Self) -> Self {
@@ -136,7 +150,7 @@ impl<'a> Reader<'a> {
 
     fn comparison(&mut self, depth: usize) -> Option<Value> {
         let left = self.operand(depth)?;
-        let Some(operator) = ["==", "!=", "=~", "!~"]
+        let Some(operator) = ["==", "!=", "=~", "!~", "<", "<=", ">", ">="]
             .into_iter()
             .find(|operator| self.eat(operator))
         else {
@@ -145,6 +159,8 @@ impl<'a> Reader<'a> {
         let right = self.operand(depth)?;
         let holds = if operator.ends_with('~') {
             left.matches(&right)
+        } else if operator.starts_with(['<', '>']) {
+            left.is_ordered(operator, &right)
         } else {
             left.equals(&right)
         };
@@ -265,6 +281,8 @@ mod tests {
         assert_eq!(truth("vars.ON == 'yes' && always()"), None);
         assert_eq!(truth("vars.ON == 'yes' && !always()"), Some(false));
         assert_eq!(truth("or(vars.ON, always())"), Some(true));
+        assert_eq!(truth("vars.TRIES > 1"), None);
+        assert_eq!(truth("10 > 9 && 2 <= 2 && !(2 < 2)"), Some(true));
         assert_eq!(truth("always() &&"), None);
     }
 }

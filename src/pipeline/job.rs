@@ -17,11 +17,15 @@ pub struct Job {
     pub queue_place: Place,
     /// The setting that leaves the checkout without the right to push.
     pub read_only: Option<Place>,
+    /// No step checks the repository out, so the file does not tell whether the job may push.
+    pub implicit_checkout: bool,
     /// How many commits the checkout has; 0 for all.
     pub depth: usize,
     pub variables: Vec<(String, String)>,
     /// Those that it has instead when a request starts it.
     pub request_variables: Option<Vec<(String, String)>>,
+    /// Azure gives it more variables than the file shows.
+    pub has_variable_groups: bool,
     pub steps: Vec<Step>,
     /// The setting by which the pipeline passes although this job failed.
     pub tolerated: Option<Place>,
@@ -74,9 +78,11 @@ impl Job {
             queue: Queue::Overlapping,
             queue_place: place,
             read_only: None,
+            implicit_checkout: false,
             depth: 0,
             variables: Vec::new(),
             request_variables: None,
+            has_variable_groups: false,
             steps,
             tolerated: None,
             incomplete: None,

@@ -7,6 +7,7 @@ pub mod files;
 pub mod job;
 pub mod lint;
 mod model;
+mod predefined;
 mod provider;
 mod shell;
 #[cfg(test)]
@@ -28,6 +29,11 @@ pub const INSTALLERS: [&str; 12] = [
 ];
 
 const EXTERNAL_FLAG: &str = "--persist-state-externally";
+
+/// Whether a value of `--strategy` or `--plan` is that of the production job.
+fn selects_production(selector: &str) -> bool {
+    ["RELEASE", "PRODUCTION"].contains(&selector.to_uppercase().as_str())
+}
 
 /// If this is a production job, where it finds the workspace. `usual` holds unless the job names
 /// another folder.
@@ -79,6 +85,7 @@ impl Survey {
                 &layout,
                 Situation {
                     deploy,
+                    production: true,
                     promotes: &[sample::RULE],
                     ..Situation::default()
                 },

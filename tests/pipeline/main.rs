@@ -3,7 +3,9 @@
 mod lint;
 mod own_file;
 mod rewrites;
+mod settings;
 mod setup;
+mod slips;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,6 +17,9 @@ use walkdir::WalkDir;
 
 const PROVIDERS: [&str; 3] = ["github", "gitlab", "azure"];
 const WORKFLOW: &str = ".github/workflows/deploy.yml";
+const GITLAB: &str = ".gitlab-ci.yml";
+const AZURE: &str = "azure-pipelines.yml";
+const FLAG: &str = "--persist-state-externally";
 
 /// An empty workspace at the top of a Git repository, whose path has a space and an accent.
 struct Repository(TempDir);
@@ -93,6 +98,22 @@ impl Repository {
     fn lint(&self) -> Value {
         self.json(&["validate", "--check", "pipeline"])["report"].take()
     }
+}
+
+/// One conforming pipeline, alone and edited.
+fn edited(file: &str, edits: &[(&str, &str)]) -> Repository {
+    let repository = Repository::new();
+    repository.write(file, &Repository::from_fixture("clean-inline").read(file));
+    for (old, new) in edits {
+        repository.edit(file, old, new);
+    }
+    repository
+}
+
+#[track_caller]
+fn assert_error(repository: &Repository, code: &str) {
+    let report = repository.lint();
+    assert_eq!(errors(&report), [code], "{report:#}");
 }
 
 fn errors(report: &Value) -> Vec<&str> {

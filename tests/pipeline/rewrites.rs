@@ -1,26 +1,8 @@
 //! Other ways to write the same job, and to break it.
 
-use super::{Repository, WORKFLOW, assert_clean, errors};
-
-const GITLAB: &str = ".gitlab-ci.yml";
-const AZURE: &str = "azure-pipelines.yml";
-const FLAG: &str = "--persist-state-externally";
-
-/// One conforming pipeline, alone and edited.
-fn edited(file: &str, edits: &[(&str, &str)]) -> Repository {
-    let repository = Repository::new();
-    repository.write(file, &Repository::from_fixture("clean-inline").read(file));
-    for (old, new) in edits {
-        repository.edit(file, old, new);
-    }
-    repository
-}
-
-#[track_caller]
-fn assert_error(repository: &Repository, code: &str) {
-    let report = repository.lint();
-    assert_eq!(errors(&report), [code], "{report:#}");
-}
+use super::{
+    AZURE, FLAG, GITLAB, Repository, WORKFLOW, assert_clean, assert_error, edited, errors,
+};
 
 #[test]
 fn gitlab_inputs_and_include_patterns_are_followed() {

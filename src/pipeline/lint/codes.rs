@@ -258,8 +258,8 @@ pub static PERSIST_EXTERNALLY: Code = Code {
     id: "ci_persist_externally",
     level: Error,
     check: Some(Pipeline),
-    summary: "A job passes `--persist-state-externally`.",
-    explanation: "The flag lets a run create rules although nothing commits their ids, so each rerun of a \
+    summary: "A job passes `--persist-state-externally`, or hides that it runs in CI.",
+    explanation: "Either lets a run create rules although nothing commits their ids, so each rerun of a \
         pull request adds a duplicate.",
     wrong: "opentide deploy --strategy PREVIEW --persist-state-externally",
     right: "opentide deploy --strategy PREVIEW",

@@ -8,9 +8,26 @@ use crate::pipeline::job::{Action, Job};
 use crate::pipeline::model::{Event, Outcome};
 
 pub fn check<'a>(linter: &mut Linter, job: &Job, runs: impl Iterator<Item = &'a Outcome>) {
-    let records = runs.flat_map(|outcome| &outcome.records);
-    let played =
-        records.filter(|record| matches!(record.event, Event::Deploy { external: true, .. }));
+    let records: Vec<_> = runs.flat_map(|outcome| &outcome.records).collect();
+    for record in &records {
+        if let Event::Deploy {
+            dry: false,
+            production: false,
+            sees_ci: false,
+            ..
+        } = record.event
+        {
+            linter.report(
+                &codes::PERSIST_EXTERNALLY,
+                record.place,
+                format!("`{}` hides from opentide that it runs in CI, which lets it create rules", job.name),
+                "leave the provider's variables as they are; only the production job may create rules",
+            );
+        }
+    }
+    let played = records
+        .iter()
+        .filter(|record| matches!(record.event, Event::Deploy { external: true, .. }));
     let written = written_deploys(job).filter(|(_, command)| command.contains(EXTERNAL_FLAG));
     let mut places: Vec<_> = played
         .map(|record| record.place)
@@ -84,7 +101,7 @@ fn flag_in_unreadable_step(files: &Files, job: &Job) -> Option<Place> {
 /// What comes before the flag on a line that is no comment or message.
 fn before_flag(line: &str) -> Option<&str> {
     let (before, _) = line.split_once(EXTERNAL_FLAG)?;
-    let prose = ["#", "echo ", "Write-", "name:", "Name:"];
+    let prose = ["#", "echo ", "grep ", "Write-", "name:", "Name:"];
     (!prose.iter().any(|mark| before.contains(mark))).then_some(before)
 }
 

@@ -60,9 +60,26 @@ pub fn admits_cancellation(files: &Files, job: &Job) -> bool {
     const DENIALS: [&str; 8] = [
         "no", "not", "cannot", "never", "skips", "skipped", "loses", "lost",
     ];
+    const TOPICS: [&str; 12] = [
+        "after_script",
+        "binding",
+        "commit",
+        "cover",
+        "id",
+        "persist",
+        "push",
+        "record",
+        "sav",
+        "shard",
+        "state",
+        "writ",
+    ];
     let denies = |word: &str| DENIALS.contains(&word) || word.ends_with("n't");
-    let admits =
-        |sentence: &str| sentence.contains("cancel") && sentence.split([' ', ',']).any(denies);
+    let admits = |sentence: &str| {
+        let words = || sentence.split([' ', ',', '`']);
+        let is_topic = |word: &str| TOPICS.iter().any(|topic| word.starts_with(topic));
+        sentence.contains("cancel") && words().any(denies) && words().any(is_topic)
+    };
     job.provider == Provider::Gitlab && comments(files, job).split(['.', ';']).any(admits)
 }
 

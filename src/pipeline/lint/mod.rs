@@ -100,6 +100,7 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
                 layout.as_ref().unwrap_or(usual),
                 Situation {
                     request,
+                    production: layout.is_some() && !request,
                     ..Situation::default()
                 },
             )
@@ -132,7 +133,7 @@ pub fn lint(files: &Files, paths: &[&Path], usual: &Layout) -> Findings {
                     job.name
                 )
             };
-            let deploys = on_push.deploy().is_some();
+            let deploys = on_push.deploy().is_some() || jobs::written_deploys(job).next().is_some();
             unsure.extend(
                 on_push
                     .doubts(files)

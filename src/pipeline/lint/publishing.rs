@@ -35,7 +35,11 @@ pub fn check(trial: &mut Trial) {
     let mut runs = [(&rejected, false), (&other, true), (&same, false)].into_iter();
     if let Some((outcome, _)) = runs.find(|(outcome, shared)| !merged(outcome, *shared)) {
         let breach = unmerged(trial, outcome, !merged(&rejected, false));
-        trial.infer_after_deploy(breach, outcome);
+        if breach.code.id == codes::REPLAY_MISSING.id && cannot_replay(trial, outcome) {
+            trial.report(breach);
+        } else {
+            trial.infer_after_deploy(breach, outcome);
+        }
     } else if let Some(breach) = unreported(trial, &same) {
         trial.infer_after_deploy(breach, &same);
     } else if late.deploy().is_some() && overlay::misled(&late).is_none() && !merged(&late, false) {
@@ -60,6 +64,18 @@ pub fn check(trial: &mut Trial) {
             return trial.infer_after_deploy(breach, &outcome);
         }
     }
+}
+
+/// No file names the replay, and all that is unknown is Git commands, of which none is one.
+fn cannot_replay(trial: &Trial, outcome: &Outcome) -> bool {
+    let files = trial.linter.files;
+    !files
+        .opened()
+        .iter()
+        .any(|file| file.text.contains("replay-state"))
+        && outcome
+            .doubts(files)
+            .all(|doubt| doubt.starts_with("`git "))
 }
 
 /// A rule file that is not committed stays edited, and may be in the way of the rebase.
@@ -90,10 +106,15 @@ fn merged(outcome: &Outcome, shared_shard: bool) -> bool {
     outcome.has_id()
         && state.contains_key(ADDED)
         && !state.contains_key(DROPPED)
+        && first(&outcome.records, erases).is_none()
         && (!shared_shard
             || state
                 .get(CREATED)
                 .is_some_and(|shard| shard.contains(OTHER_BINDING)))
+}
+
+fn erases(event: &Event) -> bool {
+    matches!(event, Event::Push(push) if push.erases)
 }
 
 fn unmerged(trial: &Trial, outcome: &Outcome, without_conflict: bool) -> Breach {
@@ -101,14 +122,11 @@ fn unmerged(trial: &Trial, outcome: &Outcome, without_conflict: bool) -> Breach 
         first(outcome.after_deploy(), wanted).map(|record| record.place)
     };
     let push = trial.place_of(is_push);
-    if let Some(place) =
-        find(|event| matches!(event, Event::Push(push) if push.forced && push.accepted))
-            .filter(|_| !outcome.state_after.contains_key(ADDED))
-    {
+    if let Some(place) = find(erases) {
         breach(
             &codes::PUSH_NOT_RETRIED,
             place,
-            "this forced push erases the ids that another run has recorded",
+            "this forced push erases what others pushed to the default branch",
             RETRY,
         )
     } else if let Some(place) = find(|event| *event == Event::CopiedState) {

@@ -134,7 +134,7 @@ fn unvalidated(trial: &Trial, valid: &Outcome, invalid: &Outcome) -> Option<Brea
             "this validates something other than the changed rule files"
         }
         Some(_) if validated(valid, true) != [RULE].into() => {
-            "the changed rule files are validated without `--strict`"
+            "the changed rule files are validated without `--strict`, or by only some checks"
         }
         Some(_) => return None,
     };

@@ -1,5 +1,7 @@
 //! One production job, played in one situation after another.
 
+use std::cell::RefCell;
+
 use super::{Linter, codes, overlay, publishing, rule_files, write_back};
 use crate::pipeline::Layout;
 use crate::pipeline::files::Place;
@@ -15,6 +17,8 @@ pub struct Trial<'a, 'f> {
     pub plain: &'a Outcome,
     /// How the deploy ends, unless a check says otherwise.
     deploy: Deploy,
+    /// What the model did not understand, in any play.
+    doubts: &'a RefCell<Vec<String>>,
 }
 
 /// A requirement that a run broke.
@@ -50,11 +54,11 @@ pub fn is_push(event: &Event) -> bool {
 
 impl<'a, 'f> Trial<'a, 'f> {
     pub fn run(linter: &'a mut Linter<'f>, job: &'a Job, layout: &'a Layout, plain: &'a Outcome) {
-        for doubt in plain.doubts(linter.files) {
-            linter.unchecked(format!("the effect of {doubt}"));
-        }
-        let mut trial = Self {
-            linter,
+        let doubts = RefCell::new(plain.doubts(linter.files).collect());
+        let listed = linter.found.unchecked.len();
+        let mut trial = Trial {
+            linter: &mut *linter,
+            doubts: &doubts,
             job,
             layout,
             plain,
@@ -74,6 +78,11 @@ impl<'a, 'f> Trial<'a, 'f> {
             );
             trial.linter.unchecked(what);
         }
+        let requirements = linter.found.unchecked.split_off(listed);
+        for doubt in doubts.take() {
+            linter.unchecked(format!("the effect of {doubt}"));
+        }
+        linter.found.unchecked.extend(requirements);
     }
 
     /// A cancelled job may write back with other code, as GitLab's `after_script` does.
@@ -125,7 +134,12 @@ impl<'a, 'f> Trial<'a, 'f> {
         if situation.deploy == Deploy::Creates {
             situation.deploy = self.deploy;
         }
-        model::play(self.linter.files, self.job, self.layout, situation)
+        situation.production = true;
+        let outcome = model::play(self.linter.files, self.job, self.layout, situation);
+        self.doubts
+            .borrow_mut()
+            .extend(outcome.doubts(self.linter.files));
+        outcome
     }
 
     /// Where the plain run does something after the deploy began, or else where it deploys.

@@ -63,6 +63,10 @@ pub fn exists(trial: &mut Trial) -> bool {
 
 pub fn check(trial: &mut Trial) {
     let signed_in = first(&trial.plain.records, |event| *event == Event::SignedIn).is_some();
+    if trial.job.implicit_checkout && !signed_in {
+        let (id, name) = (codes::PUSH_FORBIDDEN.id, &trial.job.name);
+        trial.linter.unchecked(format!("`{id}` in `{name}`, whose default checkout keeps no credential, so that the agent must have one"));
+    }
     if let Some(place) = trial.job.read_only.filter(|_| !signed_in) {
         let help = match trial.job.provider {
             Provider::Azure => "set `persistCredentials: true` on the checkout",
@@ -100,19 +104,8 @@ pub fn check(trial: &mut Trial) {
         ));
     }
 
-    let deleting = after(trial, Deploy::Deletes);
-    if deleting.state_after.contains_key(sample::RETIRED) && overlay::misled(&deleting).is_none() {
-        let place = trial.place_of(|event| matches!(event, Event::Staged { .. }));
-        trial.infer_after_deploy(
-            breach(
-                &codes::STATE_NOT_STAGED,
-                place,
-                "a shard that the deploy deleted stays on the default branch",
-                STAGE,
-            ),
-            &deleting,
-        );
-    }
+    every_change(trial);
+    later_deploy(trial);
 
     let (failed, cancelled) = (
         after(trial, Deploy::CreatesThenFails),
@@ -150,6 +143,46 @@ pub fn check(trial: &mut Trial) {
             message,
             "add that comment, or set `RUNNER_SCRIPT_TIMEOUT` below the job's timeout and say so",
         ));
+    }
+}
+
+/// A new shard is not the only change that a deploy makes.
+fn every_change(trial: &mut Trial) {
+    for (deploy, message) in [
+        (
+            Deploy::Deletes,
+            "a shard that the deploy deleted stays on the default branch",
+        ),
+        (
+            Deploy::Extends,
+            "an id that the deploy added to an existing shard misses the default branch",
+        ),
+    ] {
+        let outcome = after(trial, deploy);
+        let unchanged =
+            outcome.state_after.get(sample::RETIRED) == outcome.state_before.get(sample::RETIRED);
+        if unchanged && overlay::misled(&outcome).is_none() {
+            let place = trial.place_of(|event| matches!(event, Event::Staged { .. }));
+            let breach = breach(&codes::STATE_NOT_STAGED, place, message, STAGE);
+            return trial.infer_after_deploy(breach, &outcome);
+        }
+    }
+}
+
+fn later_deploy(trial: &mut Trial) {
+    let records = trial.plain.after_deploy().get(1..).unwrap_or_default();
+    let second = records
+        .iter()
+        .position(|record| matches!(record.event, Event::Deploy { dry: false, .. }));
+    if let Some(index) = second.filter(|_| !trial.plain.state_after.contains_key(sample::LATER)) {
+        let message = "nothing commits the ids that this second deploy creates";
+        let breach = breach(
+            &codes::WRITE_BACK_MISSING,
+            records[index].place,
+            message,
+            "write back after the last deploy",
+        );
+        trial.infer(breach, &records[index..]);
     }
 }
 
@@ -202,7 +235,7 @@ pub fn logs_ids(trial: &mut Trial) {
             "the deploy's standard error is held back, so a cancelled job's log names no id",
         ),
     ] {
-        if !outcome.ending.log.contains("external_id_recorded") {
+        if !outcome.ending.log.contains(sample::RECORDED) {
             let deploying = outcome.after_deploy().first().map(|record| record.step);
             let breach = breach(
                 &codes::LOG_DISCARDED,

@@ -75,3 +75,5 @@ echo 1 > a; git add a; git commit -qm b; git branch b; git reset -q --hard HEAD^
 d=.opentide/states/deployment; git read-tree --prefix=$d/ -u HEAD:$d; echo $?; git rm -rq $d; git read-tree --prefix=$d/ -u HEAD:$d; ls $d; git status --porcelain
 
 tar czf a.tgz .opentide/states; tar -cf b.tar -C objects rules/settled.yaml; rm -r .opentide/states/*/*; rmdir .opentide || echo full; rmdir .opentide/states/deployment; tar -xzf a.tgz; tar xf b.tar; ls .opentide/states/deployment; cat rules/*
+
+n=0; echo $((n ? 1 : n + 2 > 1 ? 3 : 4)) $(( (n == 0 ? 5 : 6) * 2 )); seq 4 | tail -n +3; export A=1 B=2; env -u A C=3 bash -c 'echo "${A-none}$B$C"'

@@ -191,6 +191,7 @@ fn find(world: &mut World, call: &Call) -> Answer {
     while let Some(test) = tests.next() {
         match test {
             "-name" => name = tests.next()?,
+            "-depth" => {}
             "-mindepth" | "-maxdepth" => drop(tests.next()),
             "-type" if tests.next() == Some("f") => {}
             "-delete" | "-print" | "-print0" => action = test,

@@ -3,6 +3,7 @@
 use regex::{NoExpand, Regex};
 
 use super::call::{Answer, Call, Reply, exit, print, print_each};
+use super::sample;
 use super::world::World;
 use crate::pipeline::UNKNOWN;
 use crate::pipeline::shell::unescape;
@@ -192,10 +193,18 @@ fn reorder(world: &World, program: &str, call: &Call) -> Answer {
     };
     let end = if options.has("z") { '\0' } else { '\n' };
     let mut lines: Vec<_> = text.split_terminator(end).collect();
-    let count = options
+    let count: usize = options
         .value("n")
         .map_or(Some(10), |count| count.parse().ok())?;
+    let from_start = options
+        .value("n")
+        .is_some_and(|count| count.starts_with('+'));
+    if matches!(program, "head" | "tail") && !from_start {
+        // A deploy of enough rules logs more ids than any count keeps.
+        lines.retain(|line| !line.contains(sample::RECORDED));
+    }
     match program {
+        "tail" if from_start => drop(lines.drain(..lines.len().min(count.saturating_sub(1)))),
         "head" => lines.truncate(count),
         "tail" => drop(lines.drain(..lines.len().saturating_sub(count))),
         "sort" => lines.sort_unstable(),

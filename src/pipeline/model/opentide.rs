@@ -7,7 +7,7 @@ use super::disk;
 use super::outcome::Event;
 use super::world::{CHECKOUT, World};
 use super::{Deploy, Outage, sample};
-use crate::pipeline::{EXTERNAL_FLAG, UNKNOWN};
+use crate::pipeline::{EXTERNAL_FLAG, UNKNOWN, selects_production};
 
 const WITH_VALUE: [&str; 8] = [
     "--repo",
@@ -19,6 +19,9 @@ const WITH_VALUE: [&str; 8] = [
     "--uuid",
     "--check",
 ];
+
+/// The variables by which opentide knows that it runs in CI.
+const CI_MARKERS: [&str; 3] = ["CI", "GITHUB_ACTIONS", "TF_BUILD"];
 
 pub fn run(world: &mut World, call: &Call) -> Answer {
     let (mut options, mut words) = (Vec::new(), Vec::new());
@@ -61,9 +64,8 @@ pub fn run(world: &mut World, call: &Call) -> Answer {
                 selectors
             };
             world.decide_on(&selectors.concat());
-            let production = selectors
-                .iter()
-                .any(|name| ["RELEASE", "PRODUCTION"].contains(&name.to_uppercase().as_str()));
+            let production = selectors.iter().any(|name| selects_production(name));
+            let dry = has("--dry-run") || world.situation.production && !production;
             let workspace = call.path(
                 values("--repo")
                     .next()
@@ -74,13 +76,16 @@ pub fn run(world: &mut World, call: &Call) -> Answer {
             let workspace = disk::below(&workspace, CHECKOUT)
                 .filter(|path| !path.is_empty() && !path.contains(UNKNOWN));
             world.record(Event::Deploy {
-                dry: has("--dry-run"),
+                dry,
                 production,
                 external: has(EXTERNAL_FLAG),
+                sees_ci: CI_MARKERS
+                    .iter()
+                    .any(|name| variable(name).is_some_and(|value| !value.is_empty())),
                 workspace: workspace.map_or_else(String::new, |path| format!("{path}/")),
                 state: world.disk.tree(&world.state_folder()),
             });
-            if has("--dry-run") {
+            if dry {
                 exit(0)
             } else {
                 deploy(world, !has("--skip-promotion"))
@@ -90,7 +95,7 @@ pub fn run(world: &mut World, call: &Call) -> Answer {
         ["validate", ref paths @ ..] => validate(
             world,
             call,
-            has("--strict"),
+            has("--strict") && !has("--check"),
             values("--file").chain(paths.iter().copied()),
         ),
         _ => print(UNKNOWN),
@@ -98,7 +103,12 @@ pub fn run(world: &mut World, call: &Call) -> Answer {
 }
 
 fn deploy(world: &mut World, promote: bool) -> Answer {
+    let state = world.state_folder();
     if std::mem::replace(&mut world.deployed, true) {
+        world.disk.write(
+            &format!("{state}/{}", sample::LATER),
+            sample::OTHER_BINDING.into(),
+        );
         return exit(0);
     }
     let (situation, layout) = (world.situation, world.layout);
@@ -111,9 +121,14 @@ fn deploy(world: &mut World, promote: bool) -> Answer {
     if let Some(change) = situation.meanwhile {
         world.git.move_tip(change, layout);
     }
-    let state = world.state_folder();
+    let retired = format!("{state}/{}", sample::RETIRED);
     if situation.deploy == Deploy::Deletes {
-        world.disk.remove(&format!("{state}/{}", sample::RETIRED));
+        world.disk.remove(&retired);
+        return exit(0);
+    }
+    if situation.deploy == Deploy::Extends {
+        let shard = world.disk.files.get(&retired).cloned().unwrap_or_default();
+        world.disk.write(&retired, shard + sample::OTHER_BINDING);
         return exit(0);
     }
     world.disk.write(
@@ -123,7 +138,7 @@ fn deploy(world: &mut World, promote: bool) -> Answer {
     Some(Reply {
         status: (situation.deploy == Deploy::CreatesThenFails).into(),
         output: UNKNOWN.into(),
-        errors: format!("WARNING external_id_recorded id={}\n", sample::ID),
+        errors: format!("WARNING {} id={}\n", sample::RECORDED, sample::ID),
         cancelled: situation.deploy == Deploy::CreatesThenIsCancelled,
     })
 }

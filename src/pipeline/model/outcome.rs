@@ -12,6 +12,8 @@ pub enum Event {
         dry: bool,
         production: bool,
         external: bool,
+        /// Its environment shows that it runs in CI.
+        sees_ci: bool,
         /// As in [`Layout`].
         workspace: String,
         /// The shards that it found.
@@ -19,6 +21,7 @@ pub enum Event {
     },
     /// The files are those of the sample that it was given; others keep their spelling.
     Validate {
+        /// With `--strict`, and with every check.
         strict: bool,
         files: Vec<String>,
     },
@@ -53,8 +56,8 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Push {
     pub reference: String,
-    pub accepted: bool,
-    pub forced: bool,
+    /// It was forced, and took commits off the default branch.
+    pub erases: bool,
     /// It holds a change to the state that the remote had nowhere.
     pub new_state: bool,
     /// It starts no new pipeline.

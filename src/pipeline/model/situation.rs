@@ -11,12 +11,14 @@ use crate::workspace::shard_folder::FOLDER;
 pub mod sample {
     /// The shard of the rule that the deploy creates.
     pub const CREATED: &str = "created.json";
-    /// The shard of the rule that the deploy deletes.
+    /// The shard of the rule that the deploy deletes or extends.
     pub const RETIRED: &str = "retired.json";
     /// A shard that another run adds.
     pub const ADDED: &str = "added.json";
     /// A shard that another run deletes.
     pub const DROPPED: &str = "dropped.json";
+    /// The shard that a job's second deploy writes.
+    pub const LATER: &str = "later.json";
     pub const UNTOUCHED: &str = "untouched.json";
 
     pub const ID: &str = "900101";
@@ -24,6 +26,9 @@ pub mod sample {
     pub const OUR_BINDING: &str = "\"acme\": \"900101\"\n";
     pub const OTHER_BINDING: &str = "\"globex\": \"900202\"\n";
     pub const RIVAL_BINDING: &str = "\"acme\": \"900303\"\n";
+
+    /// The log record of a created id.
+    pub const RECORDED: &str = "external_id_recorded";
 
     pub const RULE: &str = "promoted.yaml";
     pub const AWKWARD_RULE: &str = "two words\\and\nlines.yaml";
@@ -90,6 +95,8 @@ impl Layout {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Situation {
     pub request: bool,
+    /// The job is known to deploy to production, so its other deploys create nothing.
+    pub production: bool,
     /// How the default branch has moved when the job starts.
     pub before: Option<Tip>,
     /// How it moves during the deploy.
@@ -132,6 +139,8 @@ pub enum Deploy {
     #[default]
     Creates,
     Deletes,
+    /// Adds a binding to a shard that exists.
+    Extends,
     CreatesThenFails,
     CreatesThenIsCancelled,
 }

@@ -47,7 +47,12 @@ pub fn run(world: &mut World, program: &str, call: &Call) -> Answer {
             world.record(Event::SignedIn);
             exit(0)
         }
-        _ if call.arguments == ["--version"] => print(UNKNOWN),
+        _ if call.arguments == ["--version"] || call.arguments == ["-V"] => print(UNKNOWN),
+        "make" => {
+            // Not followed, but opened so that a forbidden flag in it is listed.
+            world.read(&call.path("Makefile"));
+            None
+        }
         "ssh-agent" => exit(0),
         "gh" if ["issue", "label"].contains(&first)
             || call.arguments.get(1).is_some_and(|word| word == "comment") =>

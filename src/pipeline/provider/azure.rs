@@ -73,6 +73,11 @@ fn job(
         .iter()
         .flat_map(|scope| variables(reader, scope.get("variables")))
         .collect();
+    job.has_variable_groups = scopes.iter().any(|scope| {
+        let declared = expanded(reader, scope.get("variables"), "variables", 0);
+        declared.iter().any(|item| item.has("group"))
+    });
+    job.implicit_checkout = !listed.iter().any(|step| step.has("checkout"));
     job.tolerated = item
         .get("continueOnError")
         .is("true")
@@ -173,9 +178,7 @@ fn template(reader: &Reader, item: &Item, nesting: usize) -> Option<Item> {
 fn expanded(reader: &Reader, list: &Item, key: &str, nesting: usize) -> Vec<Item> {
     let expand = |item: &Item| match (template(reader, item, nesting), item.entries()) {
         (Some(file), _) => expanded(reader, file.get(key), key, nesting + 1),
-        (None, [(directive, inner)])
-            if matches!(key, "stages" | "jobs") && inserted_if(directive).is_some() =>
-        {
+        (None, [(directive, inner)]) if is_followed(directive, key) => {
             let mut items = expanded(reader, inner, key, nesting);
             for item in &mut items {
                 item.merge(&Item {
@@ -190,6 +193,14 @@ fn expanded(reader: &Reader, list: &Item, key: &str, nesting: usize) -> Vec<Item
     list.items().iter().flat_map(expand).collect()
 }
 
+/// Steps of both branches would be played together, so those under `else` are left unread.
+fn is_followed(directive: &str, list: &str) -> bool {
+    inserted_if(directive).is_some_and(|condition| match list {
+        "stages" | "jobs" => true,
+        _ => list == "steps" && condition != "else",
+    })
+}
+
 /// The condition in a `${{ if ... }}` key. That of another branch is not known.
 fn inserted_if(key: &str) -> Option<&str> {
     let directive = key.strip_prefix("${{")?.strip_suffix("}}")?.trim();
@@ -198,7 +209,7 @@ fn inserted_if(key: &str) -> Option<&str> {
         .or(directive.starts_with("else").then_some("else"))
 }
 
-/// What must hold for a stage or a job to run.
+/// What must hold for a stage, a job or a step to run.
 fn conditions(scope: &Item) -> impl Iterator<Item = &str> {
     let inserted = scope
         .entries()
@@ -217,6 +228,19 @@ fn variables(reader: &Reader, declared: &Item) -> Vec<(String, String)> {
         .into_iter()
         .flat_map(pairs)
         .collect()
+}
+
+fn step_condition(item: &Item) -> Option<Script> {
+    let own = item.get("condition").script();
+    let all: Vec<_> = conditions(item).collect();
+    match own {
+        _ if all.len() == usize::from(own.is_some()) => own.cloned(),
+        Some(own) => Some(own.rewritten(format!("and({})", all.join(", ")))),
+        None => Some(Script::at(
+            format!("and(succeeded(), {})", all.join(", ")),
+            item.place,
+        )),
+    }
 }
 
 fn step(item: &Item) -> Step {
@@ -257,7 +281,7 @@ fn step(item: &Item) -> Step {
         .then(|| Script::at("false", item.get("enabled").place));
     Step {
         id: item.get("name").text().map(str::to_owned),
-        condition: disabled.or_else(|| item.get("condition").script().cloned()),
+        condition: disabled.or_else(|| step_condition(item)),
         variables: item.get("env").pairs(""),
         directory: item
             .get("workingDirectory")

@@ -226,9 +226,15 @@ impl Item {
                 script.text = PARAMETER.replace_all(&script.text, fill).into_owned()
             }
             Value::List(items) => items.iter_mut().for_each(|item| item.bind(arguments)),
-            Value::Map(entries) => entries
-                .iter_mut()
-                .for_each(|(_, item)| item.bind(arguments)),
+            Value::Map(entries) => {
+                for (key, item) in entries {
+                    // Azure writes conditions as keys.
+                    if key.starts_with("${{") && key.contains("if ") {
+                        *key = PARAMETER.replace_all(key, &fill).into_owned();
+                    }
+                    item.bind(arguments);
+                }
+            }
             Value::Null | Value::Reference(_) => {}
         }
     }

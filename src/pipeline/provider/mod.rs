@@ -150,16 +150,3 @@ fn default_branch(job: &Job, conditions: &[&str], triggers: &[&str]) -> String {
     let likely = candidates.and_then(|names| names.iter().find(usual).or(names.first()));
     agreed.or(likely).cloned().unwrap_or_default()
 }
-
-/// Whether a group's name differs from run to run, so that it never makes one wait.
-fn names_one_run(group: &str) -> bool {
-    let unique = [
-        "github.run_id",
-        "github.run_number",
-        "github.sha",
-        "CI_PIPELINE_I",
-        "CI_JOB_ID",
-        "CI_COMMIT_SH",
-    ];
-    unique.iter().any(|name| group.contains(name)) && !group.contains("||")
-}

@@ -19,6 +19,7 @@ const LEVELS: [&[&str]; 7] = [
     &["*", "/", "%"],
     &["**"],
 ];
+const ASSIGNMENTS: [&str; 6] = ["++", "--", "=", "+=", "-=", "*="];
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[A-Za-z0-9_]+|\+\+|--|\*\*|&&|\|\||[-+*=!<>]=|[^ \t\n]")
@@ -36,7 +37,7 @@ impl Shell {
             .map(|token| token.as_str())
             .collect();
         let mut rest = Some(&tokens[..]).filter(|tokens| tokens.len() <= MAX_TOKENS)?;
-        self.binary(&mut rest, 0).filter(|_| rest.is_empty())
+        self.choice(&mut rest).filter(|_| rest.is_empty())
     }
 
     pub(super) fn holds(&mut self, world: &mut World, expression: &str) -> bool {
@@ -45,6 +46,21 @@ impl Shell {
             world.decide_on(&UNKNOWN.to_string());
         }
         value != Some(0)
+    }
+
+    /// `test ? one : other`. Both are worked out, so an assignment in either is not followed.
+    fn choice(&mut self, tokens: &mut &[&str]) -> Option<i64> {
+        let test = self.binary(tokens, 0)?;
+        let Some(rest) = tokens.strip_prefix(&["?"]) else {
+            return Some(test);
+        };
+        *tokens =
+            Some(rest).filter(|rest| !rest.iter().any(|token| ASSIGNMENTS.contains(token)))?;
+        let one = self
+            .choice(tokens)
+            .filter(|_| tokens.split_off_first() == Some(&":"))?;
+        let other = self.choice(tokens)?;
+        Some(if test != 0 { one } else { other })
     }
 
     fn binary(&mut self, tokens: &mut &[&str], loosest: usize) -> Option<i64> {
@@ -64,19 +80,18 @@ impl Shell {
             "!" => Some((self.unary(tokens)? == 0).into()),
             "-" => self.unary(tokens)?.checked_neg(),
             "(" => self
-                .binary(tokens, 0)
+                .choice(tokens)
                 .filter(|_| tokens.split_off_first() == Some(&")")),
             step @ ("++" | "--") => self.update(tokens.split_off_first()?, &step[1..], 1),
             number if number.starts_with(|c: char| c.is_ascii_digit()) => number.parse().ok(),
             name => {
-                let assigns =
-                    |operator: &&&str| ["++", "--", "=", "+=", "-=", "*="].contains(operator);
+                let assigns = |operator: &&&str| ASSIGNMENTS.contains(operator);
                 let Some(&operator) = tokens.first().filter(assigns) else {
                     return self.number(name);
                 };
                 tokens.split_off_first();
                 if operator.ends_with('=') {
-                    let value = self.binary(tokens, 0)?;
+                    let value = self.choice(tokens)?;
                     return self.update(name, &operator[..1], value);
                 }
                 let before = self.number(name);

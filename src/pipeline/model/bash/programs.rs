@@ -158,6 +158,12 @@ impl Shell {
 
     fn with_variables(&self, world: &mut World, mut words: &[String]) -> Ran {
         let mut child = self.child("env", &[]);
+        while let [option, name, rest @ ..] = words
+            && option == "-u"
+        {
+            child.variables.remove(name);
+            words = rest;
+        }
         while let Some((name, value)) = words.first().and_then(|word| word.split_once('=')) {
             child.set(name, value);
             child.exported.insert(name.to_owned());

@@ -38,7 +38,17 @@ pub fn run(world: &mut World, call: &Call) -> Answer {
         }
     };
     // Another clone or worktree is not modelled.
-    disk::below(&directory, CHECKOUT)?;
+    if disk::below(&directory, CHECKOUT).is_none() {
+        let state = world.layout.state();
+        if command == "add"
+            && arguments
+                .iter()
+                .any(|path| disk::below(path, &state).is_some())
+        {
+            world.record(Event::Staged { names_state: true });
+        }
+        return None;
+    }
     let mut files = world.disk.tree(CHECKOUT);
     files.retain(|path, _| disk::below(path, ".git").is_none());
     let call = &Call {
@@ -90,6 +100,7 @@ impl Git<'_, '_> {
             "describe" | "gc" | "lfs" | "reflog" | "shortlog" | "submodule" | "version" => {
                 print(UNKNOWN)
             }
+            "ls-remote" if !self.call.arguments.contains(&"--exit-code".into()) => print(UNKNOWN),
             "read-tree" => self.read_tree(),
             "rev-list" => self.rev_list(),
             "config" | "remote" => {

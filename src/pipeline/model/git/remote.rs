@@ -2,6 +2,7 @@
 
 use super::repository::{Id, START};
 use super::{FATAL, Git};
+use crate::pipeline::UNKNOWN;
 use crate::pipeline::model::call::{Answer, Options, exit, succeed_if};
 use crate::pipeline::model::outcome::{Event, Push};
 use crate::pipeline::model::{Outage, disk};
@@ -49,6 +50,10 @@ impl Git<'_, '_> {
             .get(1..)
             .filter(|specs| !specs.is_empty())
             .unwrap_or(&["HEAD"]);
+        // Fetching from a URL moves no remote-tracking branch.
+        let remote = options.operands.first().unwrap_or(&"origin");
+        let tracking = (!remote.contains([':', '/']))
+            .then(|| format!("refs/remotes/{}/", remote.replace(UNKNOWN, "origin")));
         let mut doubted = None;
         for spec in specs.iter().filter(|_| !down).rev() {
             let (source, target) = spec
@@ -71,9 +76,11 @@ impl Git<'_, '_> {
             }
             // Any other branch is taken to be where the job started.
             let id = found.unwrap_or(START);
-            let tracking = source.replace("refs/heads/", "refs/remotes/origin/");
-            let mut names = vec!["FETCH_HEAD".to_owned(), tracking];
-            names.extend((source == default).then(|| "refs/remotes/origin/HEAD".to_owned()));
+            let mut names = vec!["FETCH_HEAD".to_owned()];
+            if let Some(folder) = &tracking {
+                names.push(source.replace("refs/heads/", folder));
+                names.extend((source == default).then(|| format!("{folder}HEAD")));
+            }
             names.extend((!target.is_empty()).then(|| full_name(target)));
             git.references
                 .extend(names.into_iter().map(|name| (name, id)));
@@ -151,7 +158,9 @@ impl Git<'_, '_> {
             Some(Outage::Pushes) => reference == git.default_branch,
             outage => outage == Some(Outage::Remote),
         };
-        let accepted = !down && (forced || old.is_none_or(|old| git.ancestors(id).contains(&old)));
+        let follows = old.is_none_or(|old| git.ancestors(id).contains(&old));
+        let accepted = !down && (forced || follows);
+        let erases = accepted && !follows && reference == git.default_branch;
         let state = |id: Id| disk::subtree(&git.commits[id].tree, &self.world.layout.state());
         let new_state =
             (0..git.commits.len()).all(|other| git.commits[other].own || state(other) != state(id));
@@ -162,8 +171,7 @@ impl Git<'_, '_> {
         let skips_ci = git.settings.contains("ci.skip") || skips_ci(&git.commits[id].message);
         self.world.record(Event::Push(Push {
             reference,
-            accepted,
-            forced,
+            erases,
             new_state,
             skips_ci,
         }));
@@ -180,7 +188,7 @@ fn skips_ci(message: &str) -> bool {
         "[skip azp]",
         "no_ci",
     ];
-    message.contains(crate::pipeline::UNKNOWN)
+    message.contains(UNKNOWN)
         || markers
             .iter()
             .any(|marker| message.to_lowercase().contains(marker))

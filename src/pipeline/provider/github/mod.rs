@@ -4,9 +4,9 @@ mod matrix;
 mod steps;
 
 use super::{Item, Provider, Reader, default_branch};
-use crate::pipeline::context::holds_on_request;
-use crate::pipeline::files::Place;
+use crate::pipeline::context::{holds_on_request, names_one_run};
 use crate::pipeline::job::{Action, Job, Queue, Step};
+use crate::pipeline::selects_production;
 use steps::{checkout_again, is_checkout, step, tolerated};
 
 pub fn jobs(reader: &Reader, workflow: &Item) -> Vec<Job> {
@@ -15,16 +15,33 @@ pub fn jobs(reader: &Reader, workflow: &Item) -> Vec<Job> {
     workflow.bind(&events.get("workflow_call").get("inputs").defaults());
     let on = |event: &&str| events.has(event) || events.texts().any(|name| name == *event);
     if !on(&"push") {
-        workflow.bind(&events.get("workflow_dispatch").get("inputs").defaults());
+        workflow.bind(&production_inputs(
+            events.get("workflow_dispatch").get("inputs"),
+        ));
     }
     let caller = Caller {
         triggers: events.get("push").get("branches").texts().collect(),
         conditions: Vec::new(),
         on_requests: ["pull_request", "pull_request_target"].iter().any(on),
-        concurrency: None,
+        groups: Vec::new(),
         nesting: 0,
     };
     called_jobs(reader, &workflow, &caller)
+}
+
+/// What someone who starts the workflow by hand fills in to deploy to production.
+fn production_inputs(inputs: &Item) -> Vec<(String, String)> {
+    let chosen = |(name, input): &(String, Item)| {
+        let dry = input.get("type").is("boolean") && name.to_lowercase().contains("dry");
+        let mut options = input.get("options").texts();
+        let value = options
+            .find(|option| selects_production(option))
+            .or(dry.then_some("false"))?;
+        Some((name.clone(), value.to_owned()))
+    };
+    let mut values = inputs.defaults();
+    values.extend(inputs.entries().iter().filter_map(chosen));
+    values
 }
 
 /// What a workflow's jobs inherit from whatever starts it.
@@ -33,7 +50,8 @@ struct Caller<'a> {
     triggers: Vec<&'a str>,
     conditions: Vec<&'a str>,
     on_requests: bool,
-    concurrency: Option<Place>,
+    /// The `concurrency` of each workflow and job on the way.
+    groups: Vec<&'a Item>,
     nesting: usize,
 }
 
@@ -44,13 +62,9 @@ fn called_jobs<'a>(reader: &Reader, workflow: &'a Item, caller: &Caller<'a>) -> 
         caller
             .conditions
             .extend(conditions(workflow.get("jobs"), item));
-        let group = item.get("concurrency").or(workflow.get("concurrency"));
-        let shared = group
-            .get("group")
-            .or(group)
-            .text()
-            .is_some_and(|name| !super::names_one_run(name));
-        caller.concurrency = shared.then_some(group.place).or(caller.concurrency);
+        caller
+            .groups
+            .extend([workflow, item].map(|scope| scope.get("concurrency")));
         let called = item
             .get("uses")
             .text()
@@ -125,8 +139,12 @@ fn job(reader: &Reader, name: &str, item: &Item, workflow: &Item, caller: &Calle
             .conditions
             .iter()
             .all(|text| holds_on_request(&job, text) == Some(true));
-    if let Some(place) = caller.concurrency {
-        (job.queue, job.queue_place) = (Queue::NewestOnly, place);
+    let is_shared = |group: &&&Item| {
+        let name = group.get("group").or(group).text();
+        name.is_some_and(|name| !names_one_run(&job, name))
+    };
+    if let Some(group) = caller.groups.iter().rfind(is_shared) {
+        (job.queue, job.queue_place) = (Queue::NewestOnly, group.place);
     }
     job.tolerated = tolerated(item);
     if let Some(checkout) = listed

@@ -1,6 +1,7 @@
 //! One step: a script, a checkout or another action.
 
 use super::{Item, Reader};
+use crate::pipeline::context::HOST;
 use crate::pipeline::files::{Place, Script};
 use crate::pipeline::job::{Action, Step};
 
@@ -20,6 +21,8 @@ const HARMLESS: [&str; 13] = [
     "step-security/harden-runner",
     "webfactory/ssh-agent",
 ];
+
+const AUTO_COMMIT: &str = "stefanzweifel/git-auto-commit-action@";
 
 pub fn step(reader: &Reader, item: &Item, defaults: &Item, nesting: usize) -> Step {
     let setting = |key| item.get(key).or(defaults.get(key)).text();
@@ -99,6 +102,38 @@ pub fn checkout_again(step: &Item) -> Action {
     Action::shell(&Script::at(text, step.get("uses").place), "-e")
 }
 
+/// What that action does, unless it is given an input that changes its Git commands.
+fn auto_commit(with: &Item) -> Option<String> {
+    let plain = [
+        "branch",
+        "file_pattern",
+        "commit_message",
+        "commit_author",
+        "commit_user_name",
+        "commit_user_email",
+    ];
+    if !with
+        .entries()
+        .iter()
+        .all(|(key, _)| plain.contains(&key.as_str()))
+    {
+        return None;
+    }
+    let input = |key, default| with.get(key).text().unwrap_or(default);
+    let quoted = |key, default| format!("'{}'", input(key, default).replace('\'', "'\\''"));
+    Some(format!(
+        "files={}; branch={}; [ -n \"$(git status -s -- $files)\" ] || exit 0; git add -- $files; \
+         git -c user.name=bot -c user.email=bot@{HOST} commit -m {}; git push origin \"HEAD:$branch\"",
+        quoted("file_pattern", "."),
+        with.get("branch")
+            .text()
+            .map_or("${GITHUB_HEAD_REF:-$GITHUB_REF}".into(), |name| format!(
+                "'{name}'"
+            )),
+        quoted("commit_message", "Commit changes"),
+    ))
+}
+
 fn action(reader: &Reader, step: &Item, nesting: usize) -> Action {
     let (name, with) = (
         step.get("uses").text().unwrap_or_default(),
@@ -120,6 +155,11 @@ fn action(reader: &Reader, step: &Item, nesting: usize) -> Action {
         .any(|prefix| name.to_lowercase().starts_with(prefix))
     {
         return Action::Harmless;
+    }
+    if name.starts_with(AUTO_COMMIT)
+        && let Some(text) = auto_commit(with)
+    {
+        return Action::shell(&Script::at(text, step.get("uses").place), "-e");
     }
     let local = |file| reader.follow(&format!("{name}/{file}"), nesting);
     let found = name

@@ -6,7 +6,8 @@ mod rules;
 use std::path::Path;
 
 use super::item::Value;
-use super::{Item, Provider, Reader, names_one_run};
+use super::{Item, Provider, Reader};
+use crate::pipeline::context::names_one_run;
 use crate::pipeline::files::{Place, Script};
 use crate::pipeline::job::{Action, Job, Queue, Step};
 
@@ -148,10 +149,10 @@ impl Pipeline<'_> {
             .and_then(|depth| depth.parse().ok())
             .unwrap_or(DEFAULT_DEPTH);
         job.variables = variables;
-        job.tolerated = item
-            .get("allow_failure")
-            .is("true")
-            .then_some(item.get("allow_failure").place);
+        let allowed = item.get("allow_failure");
+        job.tolerated = (allowed.is("true")
+            || allowed.get("exit_codes").texts().any(|code| code == "1"))
+        .then_some(allowed.place);
         if let Some(group) = self
             .flattened(item.get("resource_group"), 0, &mut missing)
             .first()
@@ -159,7 +160,7 @@ impl Pipeline<'_> {
             job.queue_place = item.get("resource_group").place;
             if group
                 .text()
-                .is_some_and(|name| !name.is_empty() && !names_one_run(name))
+                .is_some_and(|name| !name.is_empty() && !names_one_run(&job, name))
             {
                 job.queue = Queue::OneAtATime;
             }
