@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Repository, WORKFLOW};
+use super::{Repository, WORKFLOW, edited};
 
 fn run(repository: &Repository, file: &str, legs: &str) -> Value {
     let report = repository.json(&[
@@ -99,4 +99,13 @@ fn a_file_without_a_production_job_is_a_usage_error() {
     ]);
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("no job can be seen"));
+}
+
+#[test]
+fn a_job_that_never_creates_is_blocked_with_its_error() {
+    let repository = edited(WORKFLOW, &[("fetch-depth: 0", "fetch-depth: 1")]);
+    let report = run(&repository, WORKFLOW, "github.deleted-on-tip");
+    let leg = &report["results"]["requirements"][0];
+    assert_eq!(leg["result"], "blocked");
+    assert!(leg["detail"].to_string().contains("(error"), "{leg:#}");
 }

@@ -121,8 +121,13 @@ impl Run {
     fn created(&self, rule: &Rule) -> Step<&str> {
         let id = self.ids(Action::Create, rule).pop();
         id.ok_or_else(|| {
+            let mut lines = self.log.stderr.lines();
+            let error = lines.find(|line| line.starts_with("error"));
+            let said = error.map_or(String::new(), |line| {
+                format!(" ({})", crate::text::clip(line, 200))
+            });
             Stop::blocked(format_args!(
-                "the job did not create the rule `{}`",
+                "the job did not create the rule `{}`{said}",
                 rule.title()
             ))
         })

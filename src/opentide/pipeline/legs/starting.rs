@@ -96,6 +96,15 @@ pub fn deleted_on_tip(bench @ Bench { probe, .. }: &Bench) -> Step {
         "one",
     )?;
     let created = run.ids(Action::Create, &alpha).pop();
+    if created.is_none() {
+        // The deletion is to blame only if the job creates the rule without it.
+        let mut control = Forge::new(bench)?;
+        control.history(
+            &[&[], &[add(&alpha)], &[bind(&rule("beta"), TENANT, "7")]],
+            2,
+        )?;
+        control.run(1)?.created(&alpha)?;
+    }
     probe.check(
         created.is_some(),
         "the job to create `alpha`, which has no id",
