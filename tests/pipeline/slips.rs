@@ -131,3 +131,25 @@ fn the_external_flag_in_a_makefile_is_listed() {
             .contains("Makefile:2")
     );
 }
+
+#[test]
+fn the_upstream_is_followed_and_the_reflog_is_not() {
+    let onto = |revision| edited(WORKFLOW, &[("--hard FETCH_HEAD", revision)]).lint();
+    assert_clean(&onto("--hard @{u}"));
+    let report = onto("--hard origin/main@{0}");
+    assert!(
+        errors(&report).is_empty() && report["unchecked"][0].is_string(),
+        "{report:#}"
+    );
+}
+
+#[test]
+fn an_unknown_option_of_the_deploy_is_listed_and_hides_no_error() {
+    let report = edited(
+        WORKFLOW,
+        &[("RELEASE", "RELEASE --quiet"), ("rm -rf", "echo")],
+    )
+    .lint();
+    assert_eq!(errors(&report), ["ci_overlay_keeps_deleted"]);
+    assert!(report["unchecked"][0].to_string().contains("--quiet"));
+}

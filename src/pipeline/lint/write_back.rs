@@ -4,6 +4,7 @@ use super::trial::{Trial, breach, first, is_push};
 use super::{codes, jobs, overlay};
 use crate::pipeline::Provider;
 use crate::pipeline::model::{Deploy, Event, Outcome, Push, Situation, sample};
+use crate::text::clip;
 
 const STAGE: &str = "run `git add --all -- .opentide/states/deployment` before anything that can fail, then commit and push";
 
@@ -224,6 +225,14 @@ fn condition_help(provider: Provider) -> &'static str {
 }
 
 pub fn logs_ids(trial: &mut Trial) {
+    for record in &trial.plain.records {
+        if let Event::UnknownOption(option) = &record.event {
+            let (option, at) = (clip(option, 60), trial.linter.files.describe(record.place));
+            trial.linter.unchecked(format!(
+                "whether `{option}` at {at} keeps the ids out of the log"
+            ));
+        }
+    }
     let cancelled = after(trial, Deploy::CreatesThenIsCancelled);
     for (outcome, message) in [
         (

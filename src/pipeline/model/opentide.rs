@@ -20,6 +20,17 @@ const WITH_VALUE: [&str; 8] = [
     "--check",
 ];
 
+const SWITCHES: [&str; 8] = [
+    "--json",
+    "--no-color",
+    "--all",
+    "--keep-deprecated",
+    "--prune",
+    "--skip-promotion",
+    "--skip-unconfigured",
+    EXTERNAL_FLAG,
+];
+
 /// The variables by which opentide knows that it runs in CI.
 const CI_MARKERS: [&str; 3] = ["CI", "GITHUB_ACTIONS", "TF_BUILD"];
 
@@ -88,6 +99,10 @@ pub fn run(world: &mut World, call: &Call) -> Answer {
             if dry {
                 exit(0)
             } else {
+                let is_known = |name| WITH_VALUE.contains(name) || SWITCHES.contains(name);
+                for (name, _) in options.iter().filter(|(name, _)| !is_known(name)) {
+                    world.record(Event::UnknownOption((*name).to_owned()));
+                }
                 deploy(world, !has("--skip-promotion"))
             }
         }

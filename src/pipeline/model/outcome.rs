@@ -19,6 +19,8 @@ pub enum Event {
         /// The shards that it found.
         state: Tree,
     },
+    /// One that a deploy was given. It may quieten the log, but is no reason to doubt the rest.
+    UnknownOption(String),
     /// The files are those of the sample that it was given; others keep their spelling.
     Validate {
         /// With `--strict`, and with every check.

@@ -49,6 +49,11 @@ pub fn run(world: &mut World, call: &Call) -> Answer {
         }
         return None;
     }
+    // Nor is the reflog.
+    let asks_reflog = |word: &String| word.contains("@{") && !word.contains("@{u");
+    if arguments.iter().any(asks_reflog) {
+        return None;
+    }
     let mut files = world.disk.tree(CHECKOUT);
     files.retain(|path, _| disk::below(path, ".git").is_none());
     let call = &Call {

@@ -176,6 +176,12 @@ impl Repository {
             .find_map(|place| self.references.get(&format!("{place}{name}")));
         let mut id = match name {
             "HEAD" | "@" => self.head,
+            _ if name.ends_with("@{u}") || name.ends_with("@{upstream}") => {
+                let branch = self.branch.as_ref()?;
+                *self
+                    .references
+                    .get(&branch.replace("refs/heads/", "refs/remotes/origin/"))?
+            }
             _ if named.is_some() => *named?,
             _ => {
                 (0..self.commits.len()).find(|id| name.len() >= 7 && hash(*id).starts_with(name))?
