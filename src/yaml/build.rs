@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScanError, StructureStyle, Tag};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mapping::{merge, refuse_duplicates};
+use super::mapping::{last_wins, merge, refuse_duplicates};
 use super::typing::{SCALAR_TAGS, standard_name, typed};
 use super::{Entry, Error, Kind, Node, Scalar, Value, error, strictness};
 use crate::source::Span;
@@ -17,27 +17,29 @@ pub const MAX_VALUES: usize = 250_000;
 /// Copied text counts against [`MAX_VALUES`] at this rate.
 const BYTES_PER_VALUE: usize = 64;
 
-/// Which tags a document may use.
+/// Whose reading of YAML to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tags {
-    Standard,
-    /// For pipeline files, whose providers define their own tags and allow an anchor's reuse.
-    Any,
+pub enum Dialect {
+    Object,
+    /// Providers define their own tags, and allow an anchor's reuse.
+    Pipeline,
+    /// A pipeline in which a key may repeat too.
+    Gitlab,
 }
 
 /// Parses one document.
 pub fn parse(text: &str) -> Result<Node<'_>, Error> {
-    parse_with(text, Tags::Standard)
+    parse_with(text, Dialect::Object)
 }
 
-pub fn parse_with(text: &str, tags: Tags) -> Result<Node<'_>, Error> {
+pub fn parse_with(text: &str, dialect: Dialect) -> Result<Node<'_>, Error> {
     let doubtful_bytes = strictness::has_doubtful_bytes(text);
     if doubtful_bytes {
         strictness::check_characters(text)?;
     }
-    let mut builder = Builder::new(text, tags);
+    let mut builder = Builder::new(text, dialect);
     let root = builder.document()?;
-    if tags == Tags::Standard && (doubtful_bytes || builder.doubtful) {
+    if dialect == Dialect::Object && (doubtful_bytes || builder.doubtful) {
         strictness::check_syntax(text)?;
     }
     Ok(root)
@@ -45,7 +47,7 @@ pub fn parse_with(text: &str, tags: Tags) -> Result<Node<'_>, Error> {
 
 struct Builder<'a> {
     parser: Parser<'a, granit_parser::StrInput<'a>>,
-    tags: Tags,
+    dialect: Dialect,
     /// Each finished anchor, with its cost in values and its height.
     anchors: FxHashMap<usize, (Node<'a>, usize, usize)>,
     anchor_names: FxHashSet<Cow<'a, str>>,
@@ -55,17 +57,17 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(text: &'a str, tags: Tags) -> Self {
+    fn new(text: &'a str, dialect: Dialect) -> Self {
         let options = granit_parser::options! {
             block_scalar_eof_without_line_feed: true,
             block_scalar_indent_at_least_one: true,
             bom_inside_document_as_content: true,
-            emit_anchor_events: tags == Tags::Standard,
+            emit_anchor_events: dialect == Dialect::Object,
             emit_comments: false,
         };
         Self {
             parser: Parser::new_from_str_with_options(text, options),
-            tags,
+            dialect,
             anchors: FxHashMap::default(),
             anchor_names: FxHashSet::default(),
             values: 0,
@@ -227,7 +229,7 @@ impl<'a> Builder<'a> {
         match node.scalar() {
             Some(Scalar {
                 text, plain: true, ..
-            }) if matches!(text.as_ref(), "=" | "<<") && self.tags == Tags::Standard => error(
+            }) if matches!(text.as_ref(), "=" | "<<") && self.dialect == Dialect::Object => error(
                 span,
                 format!("a bare `{text}` cannot be a value in YAML 1.1; put it in quotes"),
             ),
@@ -259,6 +261,9 @@ impl<'a> Builder<'a> {
                     key_span,
                     entries.last().map(|entry| entry.value.span),
                 );
+                if self.dialect == Dialect::Gitlab {
+                    return last_wins(entries);
+                }
                 refuse_duplicates(&entries)?;
                 return merge(entries);
             }
@@ -289,7 +294,7 @@ impl<'a> Builder<'a> {
             return Ok(false);
         };
         let custom = !standard_name(tag).is_some_and(|name| standard.contains(&name.as_ref()));
-        if custom && self.tags == Tags::Standard {
+        if custom && self.dialect == Dialect::Object {
             let name = tag.original();
             return error(
                 span,

@@ -1,4 +1,4 @@
-//! The rules for the keys of a mapping: no repeats, and `<<` merges.
+//! The rules for the keys of a mapping: repeats, and `<<` merges.
 
 use std::collections::HashSet;
 
@@ -33,6 +33,19 @@ pub fn refuse_duplicates(entries: &[Entry]) -> Result<(), Error> {
             ),
         )
     })
+}
+
+/// As Ruby reads a mapping: each key, and each `<<`, overwrites whatever stands above it.
+pub fn last_wins(entries: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+    let mut all = Vec::new();
+    for entry in entries {
+        all.extend(merge(vec![entry])?);
+    }
+    let mut taken = HashSet::new();
+    all.reverse();
+    all.retain(|entry| taken.insert(entry.key.text.clone()));
+    all.reverse();
+    Ok(all)
 }
 
 /// A mapping's own keys win over merged ones, and earlier sources over later ones.

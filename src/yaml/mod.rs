@@ -11,7 +11,7 @@ mod tests;
 mod typing;
 
 use crate::source::Span;
-pub use build::{Tags, parse, parse_with};
+pub use build::{Dialect, parse, parse_with};
 pub use json::Tree;
 pub use node::{Entry, Node, Value};
 pub use scalar::{Kind, Scalar, is_timestamp};

@@ -15,7 +15,7 @@ pub struct Node<'a> {
     pub alias: bool,
     /// A collection written in `[]` or `{}`.
     pub flow: bool,
-    /// Carries a tag such as `!reference`, which only [`super::Tags::Any`] lets through.
+    /// Carries a tag such as `!reference`, which only a pipeline may.
     pub custom_tag: bool,
 }
 

@@ -55,19 +55,11 @@ fn a_child_pipeline_is_read_with_its_parent() {
 
 #[test]
 fn what_only_gitlab_knows_is_no_error() {
-    for edit in [
-        ("RELEASE", "$FROM_SETTINGS"),
-        (
-            "  script:\n",
-            "  <<: {stage: a}\n  <<: {tags: [b]}\n  script:\n",
-        ),
-    ] {
-        let report = edited(GITLAB, &[edit]).lint();
-        assert!(
-            errors(&report).is_empty() && report["unchecked"][0].is_string(),
-            "{report:#}"
-        );
-    }
+    let report = edited(GITLAB, &[("RELEASE", "$FROM_SETTINGS")]).lint();
+    assert!(
+        errors(&report).is_empty() && report["unchecked"][0].is_string(),
+        "{report:#}"
+    );
     assert_clean(&edited(GITLAB, &[("  script:\n", "  only: [web]\n  script:\n")]).lint());
 }
 
@@ -225,15 +217,4 @@ fn a_copy_is_called_one_even_if_its_source_is_missing() {
         let report = edited(WORKFLOW, &[("opentide deploy replay-state \"$c\"", copy)]).lint();
         assert_eq!(errors(&report), ["ci_shards_copied"], "{copy}");
     }
-}
-
-#[test]
-fn a_file_that_only_gitlab_can_read_is_listed_beside_a_clean_one() {
-    let repository = edited(WORKFLOW, &[]);
-    repository.write(GITLAB, "a: {script: [b]}\na: {script: [c]}\n");
-    assert!(
-        repository.lint()["unchecked"][0]
-            .to_string()
-            .contains(GITLAB)
-    );
 }

@@ -5,22 +5,26 @@ use super::{AZURE, GITLAB, WORKFLOW, assert_clean, assert_error, edited, errors}
 const STARTED: &str = "eq(variables.started, 'yes')";
 
 #[test]
-fn a_concurrency_group_counts_if_two_pushes_share_it() {
-    let grouped = |workflow: &str, job: &str| {
-        let top = format!("concurrency: ${{{{ {workflow} }}}}\njobs:");
-        let own = format!("    concurrency: ${{{{ {job} }}}}\n    steps:");
-        edited(WORKFLOW, &[("jobs:", &top), ("    steps:", &own)])
-    };
-    let per_request = "github.event.pull_request.number || github.sha";
-    assert_clean(&grouped("github.head_ref || github.run_id", per_request).lint());
+fn a_concurrency_group_is_forbidden_whatever_its_name() {
+    let group = "concurrency: ${{ github.head_ref || github.run_id }}\njobs:";
     assert_error(
-        &grouped("github.ref", "github.run_id"),
+        &edited(WORKFLOW, &[("jobs:", group)]),
         "ci_concurrency_group",
     );
-    assert_error(
-        &grouped("github.sha", "github.ref || github.sha"),
-        "ci_concurrency_group",
-    );
+}
+
+#[test]
+fn in_gitlab_the_last_of_a_repeated_key_or_merge_wins() {
+    let group = "  resource_group: production\n";
+    let shared = "  <<: {resource_group: production}\n";
+    let own = "  <<: {resource_group: $CI_PIPELINE_ID}\n";
+    let with = |first: &str, last: &str| edited(GITLAB, &[(group, &[first, last].concat())]);
+    assert_clean(&with("  resource_group: $CI_PIPELINE_ID\n", group).lint());
+    assert_clean(&with(own, shared).lint());
+    assert_error(&with(group, own), "ci_resource_group_missing");
+
+    let repeated = edited(WORKFLOW, &[("jobs:", "env: {}\nenv: {}\njobs:")]);
+    assert!(errors(&repeated.lint()).contains(&"ci_file_unreadable"));
 }
 
 #[test]

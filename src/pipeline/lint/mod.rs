@@ -14,7 +14,6 @@ use std::path::{Path, PathBuf};
 use super::files::{Files, Place};
 use super::job::Job;
 use super::model::{self, Situation};
-use super::provider::gitlab_tolerates;
 use super::{Layout, Provider};
 use crate::validate::catalogue::Code;
 use crate::validate::{Finding, Findings};
@@ -206,9 +205,6 @@ impl Linter<'_> {
             });
             match read {
                 Ok(pipeline) => pipelines.push(pipeline),
-                Err((message, _)) if gitlab_tolerates(path, &message) => {
-                    self.unchecked(format!("all of {}, in which {message}", path.display()))
-                }
                 Err((message, span)) => {
                     let finding = Finding::new(&codes::FILE_UNREADABLE, message);
                     self.found

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use crate::pipeline::UNKNOWN;
 use crate::pipeline::files::{File, Files, Place, Script};
 use crate::source::Span;
-use crate::yaml::{self, Node, Tags};
+use crate::yaml::{self, Dialect, Node};
 
 static NOTHING: LazyLock<Item> = LazyLock::new(Item::default);
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,8 +40,8 @@ pub enum Value {
 }
 
 impl Item {
-    pub fn read(file: &File) -> Result<Self, yaml::Error> {
-        let parse = |text: &str| Ok(Self::from_node(&yaml::parse_with(text, Tags::Any)?, file));
+    pub fn read(file: &File, dialect: Dialect) -> Result<Self, yaml::Error> {
+        let parse = |text: &str| Ok(Self::from_node(&yaml::parse_with(text, dialect)?, file));
         let Some(header) = SPEC_HEADER.find(&file.text) else {
             return parse(&file.text);
         };
@@ -53,8 +53,8 @@ impl Item {
     }
 
     /// Another file of the repository.
-    pub fn follow(files: &Files, path: &str) -> Option<Self> {
-        Self::read(files.follow(path)?.as_ref()).ok()
+    pub fn follow(files: &Files, path: &str, dialect: Dialect) -> Option<Self> {
+        Self::read(files.follow(path)?.as_ref(), dialect).ok()
     }
 
     fn from_node(node: &Node, file: &File) -> Self {

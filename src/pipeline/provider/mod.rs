@@ -13,8 +13,7 @@ use regex::Regex;
 
 use super::files::{File, Files};
 use super::job::Job;
-use crate::yaml;
-pub use gitlab::tolerates as gitlab_tolerates;
+use crate::yaml::{self, Dialect};
 use item::Item;
 
 /// How many templates, includes and references one file or job may follow. This also ends cycles.
@@ -77,12 +76,19 @@ impl Provider {
 
 /// The jobs of a pipeline file, with the templates and includes that the repository holds.
 pub fn read(files: &Files, file: &File) -> Result<Vec<Job>, yaml::Error> {
-    let root = Item::read(file)?;
+    // The most lenient reading tells whose file it is.
+    let provider = Provider::of(&file.path, &Item::read(file, Dialect::Gitlab)?);
+    let dialect = match provider {
+        Provider::Gitlab => Dialect::Gitlab,
+        Provider::Github | Provider::Azure => Dialect::Pipeline,
+    };
+    let root = Item::read(file, dialect)?;
     let reader = Reader {
         files,
+        dialect,
         expansions: Cell::new(0),
     };
-    Ok(match Provider::of(&file.path, &root) {
+    Ok(match provider {
         Provider::Github => github::jobs(&reader, &root),
         Provider::Gitlab => gitlab::jobs(&reader, &root, 0),
         Provider::Azure => azure::jobs(&reader, root),
@@ -91,6 +97,7 @@ pub fn read(files: &Files, file: &File) -> Result<Vec<Job>, yaml::Error> {
 
 struct Reader<'a> {
     files: &'a Files,
+    dialect: Dialect,
     expansions: Cell<usize>,
 }
 
@@ -102,7 +109,7 @@ impl Reader<'_> {
 
     fn follow(&self, path: &str, nesting: usize) -> Option<Item> {
         self.may_expand(nesting)
-            .then(|| Item::follow(self.files, path))?
+            .then(|| Item::follow(self.files, path, self.dialect))?
     }
 }
 

@@ -4,7 +4,7 @@ mod matrix;
 mod steps;
 
 use super::{Item, Provider, Reader, default_branch};
-use crate::pipeline::context::{holds_on_request, names_one_run};
+use crate::pipeline::context::holds_on_request;
 use crate::pipeline::job::{Action, Job, Queue, Step};
 use crate::pipeline::selects_production;
 use steps::{checkout_again, is_checkout, step, tolerated};
@@ -139,11 +139,7 @@ fn job(reader: &Reader, name: &str, item: &Item, workflow: &Item, caller: &Calle
             .conditions
             .iter()
             .all(|text| holds_on_request(&job, text) == Some(true));
-    let is_shared = |group: &&&Item| {
-        let name = group.get("group").or(group).text();
-        name.is_some_and(|name| !names_one_run(&job, name))
-    };
-    if let Some(group) = caller.groups.iter().rfind(is_shared) {
+    if let Some(group) = caller.groups.iter().rfind(|group| group.is_set()) {
         (job.queue, job.queue_place) = (Queue::NewestOnly, group.place);
     }
     job.tolerated = tolerated(item);

@@ -3,8 +3,6 @@
 mod include;
 mod rules;
 
-use std::path::Path;
-
 use super::item::Value;
 use super::{Item, Provider, Reader};
 use crate::pipeline::context::names_one_run;
@@ -28,11 +26,6 @@ const DEFAULT_DEPTH: usize = 20;
 
 /// How deep GitLab lets child pipelines go.
 const MAX_GENERATIONS: usize = 2;
-
-/// GitLab lets a key or an anchor repeat, which the YAML reader does not.
-pub fn tolerates(path: &Path, error: &str) -> bool {
-    path.to_string_lossy().contains("gitlab-ci") && error.contains(" twice")
-}
 
 /// Stands for jobs that cannot be read.
 fn unreadable(name: &str, place: Place, what: String) -> Job {
