@@ -1,9 +1,11 @@
 //! References that use the contract's freedom differently. No leg may fail on them.
 
 use std::fs;
+use std::sync::{Mutex, PoisonError};
 
 use http::Method;
 use serde_json::json;
+use uuid::Uuid;
 
 use super::{Alteration, REAL, alter};
 use crate::net::Request;
@@ -41,6 +43,21 @@ pub const VARIANTS: &[Alteration] = &[
                 let mut attempts = std::iter::repeat_with(|| (REAL.call)(vendors, call)).take(3);
                 let settled = attempts.find(|result| !matches!(result, Err(Failure::Status(429))));
                 settled.unwrap_or(Err(Failure::Status(429)))
+            }
+        },
+    ),
+    alter(
+        "gives-up-a-failed-rule",
+        "Leaves a rule's other tenants and platforms alone once a call for it has failed.",
+        &["vendor.*"],
+        |seams| {
+            static FAILED: Mutex<Vec<Uuid>> = Mutex::new(Vec::new());
+            seams.call = |vendors, call| {
+                let mut failed = FAILED.lock().unwrap_or_else(PoisonError::into_inner);
+                if failed.contains(&call.uuid) {
+                    return Err(Failure::Unsent("the rule has already failed".into()));
+                }
+                (REAL.call)(vendors, call).inspect_err(|_| failed.push(call.uuid))
             }
         },
     ),

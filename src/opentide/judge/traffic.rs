@@ -106,13 +106,18 @@ impl Slot<'_> {
         }
     }
 
-    fn check(&self, seen: &Observation, findings: &mut Findings) {
+    fn troubled(&self, seen: &Observation) -> bool {
         let locked_out =
             |call: &Call| call.action == Action::Auth && call.troubled && self.hosts(call);
-        let troubled =
-            self.calls.iter().any(|call| call.troubled) || seen.calls.iter().any(locked_out);
+        self.calls.iter().any(|call| call.troubled) || seen.calls.iter().any(locked_out)
+    }
+
+    fn check(&self, trial: &Trial, findings: &mut Findings) {
+        let seen = trial.seen;
         if !self.optional {
-            let tried = self.done().is_some() || troubled;
+            // Only other rules must go on after a failure. The rest of this one may be given up.
+            let mut own = (trial.slots.iter()).filter(|slot| slot.rule.name == self.rule.name);
+            let tried = self.done().is_some() || own.any(|slot| slot.troubled(seen));
             let instead = self.calls.last().map_or("no such call", |call| &call.reply);
             findings.check(tried, format_args!("a call to {self}"), instead);
         }
@@ -123,7 +128,7 @@ impl Slot<'_> {
             let creates = self.confirmed().count();
             findings.check(creates == 1, format_args!("one call to {self}"), creates);
         }
-        if self.verb != Verb::Delete && !troubled {
+        if self.verb != Verb::Delete && !self.troubled(seen) {
             let remote =
                 (seen.remote_after.iter()).find(|rule| rule.is(self.platform, self.tenant, id));
             let state = |title, enabled| {
@@ -201,7 +206,7 @@ pub fn check(trial: &Trial, findings: &mut Findings) {
         ) && !slots.iter().any(explained)
     });
     for slot in slots {
-        slot.check(seen, findings);
+        slot.check(trial, findings);
     }
     for call in calls
         .iter()

@@ -7,6 +7,9 @@ use crate::opentide::legs::scenario::Deploy;
 use crate::opentide::vendors::Platform;
 use crate::runner::Step;
 
+const MISSING: &str = "external_id_missing";
+const UNPERSISTED: &str = "deployment_state_unpersisted";
+
 /// What a status asks of a remote rule.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Intent {
@@ -46,6 +49,12 @@ pub fn deploy(deploy: &Deploy, world: &World) -> Step<Vec<Expect>> {
         return Ok(vec![cut_short(expect.calls)]);
     }
     let troubled = !deploy.trouble.is_empty();
+    if troubled && !expect.calls.is_empty() {
+        // A rule that is given up may never reach the tenant that earns one of these.
+        expect
+            .codes
+            .retain(|code| ![MISSING, IGNORED, UNPERSISTED].contains(&code.as_str()));
+    }
     expect.exit = match expect.exit {
         Exit::Code(0) if doubtful => Exit::Any,
         Exit::Code(0) if troubled => Exit::Honest,
@@ -145,13 +154,13 @@ impl Prediction<'_> {
                 Intent::Delete => Verb::Delete,
             }
         } else if intent != Intent::Run {
-            return mention(&mut self.expect, "external_id_missing");
+            return mention(&mut self.expect, MISSING);
         } else {
             match (ignored, self.persists()) {
                 (Ignored::Yes, _) => return fail_with(&mut self.expect, &[IGNORED]),
                 (Ignored::Arguably, Some(false)) => return fail_with(&mut self.expect, &[]),
                 (Ignored::No, Some(false)) => {
-                    return fail_with(&mut self.expect, &["deployment_state_unpersisted"]);
+                    return fail_with(&mut self.expect, &[UNPERSISTED]);
                 }
                 (Ignored::No, Some(true)) => {}
                 _ => optional = true,
