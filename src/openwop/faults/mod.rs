@@ -81,5 +81,5 @@ pub fn variants() -> Vec<Variant> {
         summary: variant.summary.to_owned(),
         legs: Vec::new(),
     };
-    variants::ALL.iter().map(describe).collect()
+    variants::all().map(describe).collect()
 }

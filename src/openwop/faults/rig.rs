@@ -107,10 +107,7 @@ impl Rig {
             .into_iter()
             .chain(build.variant)
         {
-            (named("variant", name, variants::ALL.iter(), |variant| {
-                variant.name
-            })?
-            .fit)(&mut rig);
+            (named("variant", name, variants::all(), |variant| variant.name)?.fit)(&mut rig);
         }
         fault.inspect(|fault| (fault.fit)(&mut rig));
         Ok(rig)
