@@ -157,7 +157,11 @@ impl Client {
             None => self.run(head.body(())?, timeout),
         };
         let (head, mut body) = response?.into_parts();
-        let body = body.with_config().limit(MAX_REPLY_BYTES).read_to_vec()?;
+        // An event stream need never end, and legs ask only whether it opens.
+        let body = match body.mime_type() {
+            Some("text/event-stream") => Vec::new(),
+            _ => body.with_config().limit(MAX_REPLY_BYTES).read_to_vec()?,
+        };
         Ok(Reply {
             status: head.status.as_u16(),
             headers: head.headers,
