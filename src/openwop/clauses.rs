@@ -43,7 +43,7 @@ pub const ALL: &[Clause] = &[
     clause("D.readable", "Anyone in the tenant with `runs:read` can read the run like any other."),
     clause("D.private", "No other tenant can read it."),
     clause("D.content-free", "Deployment events carry no content."),
-    clause("D.no-run", "A refused transition starts no run."),
+    clause("D.no-run", "A refused transition starts no run, and is recorded on none."),
     unobservable("D.audit", "The authorization decision of a refused transition goes to the audit log.",
         "The deployment contract gives no way to read the audit log's entries."),
     clause("D.gated", "A gated transition answers 202 with the record unchanged but for `transitionRunId`, and its run waits for approval."),
@@ -58,6 +58,7 @@ pub const ALL: &[Clause] = &[
     clause("core.version", "The protocol version is negotiated by header and named on every answer."),
     clause("core.shapes", "Requests, records, runs, events and errors have their published shapes."),
     clause("core.credentials", "Every operation but discovery needs a valid credential, and no body repeats one."),
+    clause("core.scopes", "Listing deployments takes `runs:read` and no other scope."),
     clause("core.idempotency", "A mutating operation honours `Idempotency-Key`."),
     clause("core.approval", "An approval is answered once: accepting applies the transition, and rejecting fails its run."),
 ];

@@ -155,7 +155,7 @@ fn ctrl_c_leaves_the_incumbent_serving() {
         ("run", &["reader-key", r#""transition":"promote"}"#]),
         (
             "run",
-            &[r#""version":"1.4.0","transition":"promote","toState":"active""#],
+            &[r#""version":"1.4.0","transition":"promote","channel":"stable""#],
         ),
         (
             "explore",

@@ -250,4 +250,29 @@ pub const FAULTS: &[Fault] = &[
             });
         },
     ),
+    fault(
+        "endless-stream-crosses-tenants",
+        &[RUN_PRIVATE],
+        "Another tenant can open a run's stream, which never ends.",
+        |rig| {
+            rig.trust(|config, request| {
+                ends_in(request, "/events") && presents(request, &config.keys.neighbour)
+            });
+        },
+    )
+    .on("endless-management-runs"),
+    fault(
+        "list-needs-deploy-scope",
+        &[READER_LISTS],
+        "Only a key with `deploy:*` may list deployments.",
+        |rig| {
+            let reader = rig.config.keys.reader.clone();
+            rig.on_answer(move |answer| {
+                if answer.body.is_array() && presents(answer.request, &reader) {
+                    answer.status = 403;
+                    answer.body = json!({ "error": "forbidden", "message": "this needs deploy:*" });
+                }
+            });
+        },
+    ),
 ];

@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{Rig, body_of, is_kind, remove};
+use super::refusals::stray_run;
+use super::rig::{Rig, body_of, is_kind, presents, remove};
 use super::{Fault, fault};
 use crate::openwop::legs::catalogue::*;
 use crate::openwop::reference::agent::{Agent, GATED_AGENT, Gate, SCRIPTED_AGENT};
 use crate::openwop::reference::auth::HOME_TENANT;
 use crate::openwop::reference::lifecycle::apply;
+use crate::openwop::reference::lock;
 use crate::openwop::reference::wire::State;
 
 /// Changes an agent behind the host's back, just before each transition whose body `when` picks.
@@ -146,6 +148,59 @@ pub const FAULTS: &[Fault] = &[
                 if answer.is("interrupt_already_resolved") {
                     (answer.status, answer.body) = (200, json!({ "status": "running" }));
                 }
+            });
+        },
+    ),
+    fault(
+        "approval-crosses-tenants",
+        &[APPROVAL_ONCE],
+        "Another tenant can answer an approval.",
+        |rig| {
+            rig.trust(|config, request| {
+                request.uri().path().contains("/interrupts/")
+                    && presents(request, &config.keys.neighbour)
+            });
+        },
+    ),
+    fault(
+        "gated-run-has-no-decision",
+        &[APPROVAL_ACCEPTED],
+        "The run of a gated promote holds no authorization decision.",
+        |rig| {
+            rig.on_events(|events| {
+                if events.iter().any(|event| is_kind(event, "interrupt.")) {
+                    events.retain(|event| !is_kind(event, "authorization."));
+                }
+            });
+        },
+    ),
+    fault(
+        "eval-refusal-creates-run",
+        &[REFUSAL_CREATES_NO_RUN],
+        "An unmet eval gate leaves a management run behind.",
+        |rig| {
+            rig.after(422, |next, _| stray_run(next));
+        },
+    ),
+    fault(
+        "unknown-eval-passes",
+        &[EVAL_EVIDENCE],
+        "A promote that cites a run which does not exist passes the gate.",
+        |rig| {
+            rig.around(|next, mut request| {
+                let mut body = body_of(&request);
+                let is_unknown = |run_id: &str| lock(&next.host.ledger).get(run_id).is_err();
+                if body["evalRunId"].as_str().is_some_and(is_unknown)
+                    && let Some(agent) = next.host.store.load(HOME_TENANT, SCRIPTED_AGENT)
+                {
+                    next.host.store.save(&Agent {
+                        gate: Gate::None,
+                        ..agent
+                    });
+                    remove(&mut body, "evalRunId");
+                    *request.body_mut() = body.to_string().into_bytes();
+                }
+                next.call(request)
             });
         },
     ),

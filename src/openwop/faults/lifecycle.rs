@@ -335,4 +335,26 @@ pub const FAULTS: &[Fault] = &[
             rig.config.facet.states.retain(|state| *state != Draft);
         },
     ),
+    fault(
+        "canary-skips-ahead",
+        &[ONE_STEP],
+        "A draft goes straight to active if it asks for a share below 100.",
+        |rig| {
+            rig.rules.admit = |facet, from, request| {
+                let is_canary = request.canary_percent.is_some_and(|share| share < 100);
+                obey(from == Draft && is_canary, facet, from, request)
+            };
+        },
+    ),
+    fault(
+        "bare-release-refused",
+        &[LATER_DRAFTS],
+        "The step into active needs `toState`.",
+        |rig| {
+            rig.rules.admit = |facet, from, request| match (from, request.verb, request.to_state) {
+                (Staged, Promote, None) => Err(Refusal::invalid("toState is required")),
+                _ => admit(facet, from, request),
+            };
+        },
+    ),
 ];

@@ -220,7 +220,7 @@ pub const FAULTS: &[Fault] = &[
         "A version that a rollback reactivates keeps its old run.",
         |rig| {
             rig.on_record(|record| {
-                if record["version"] == "1.0.0" {
+                if record["version"] == "1.0.0" && record["state"] == "active" {
                     remove(record, "transitionRunId")
                 }
             });
@@ -265,4 +265,41 @@ pub const FAULTS: &[Fault] = &[
         },
     )
     .on("displaced-is-deprecated"),
+    fault(
+        "displaced-not-stamped",
+        &[RUN_STORED],
+        "A version that a promotion deprecates keeps its old run.",
+        |rig| {
+            rig.on_record(|record| {
+                if record["version"] == "1.0.0" && record["state"] == "deprecated" {
+                    remove(record, "transitionRunId")
+                }
+            });
+        },
+    )
+    .on("displaced-is-deprecated"),
+    fault(
+        "pausing-a-canary-does-nothing",
+        &[RESUME],
+        "A version below share 100 stays active when it is paused.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                let is_canary = change.to == Paused && change.before.share() < 100;
+                apply_then(agent, change, is_canary, |record| record.state = Active)
+            };
+        },
+    ),
+    fault(
+        "same-share-is-no-transition",
+        &[RUN_STORED],
+        "Setting the share that a version already has leaves its record alone.",
+        |rig| {
+            rig.rules.apply = |agent, change| {
+                let is_same = change.request.canary_percent == Some(change.before.share());
+                if change.request.verb != AdjustCanary || !is_same {
+                    apply(agent, change);
+                }
+            };
+        },
+    ),
 ];

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::json;
 
 use super::rig::{Answer, Next, Rig, body_of, ends_in, remove};
@@ -226,6 +227,60 @@ pub const FAULTS: &[Fault] = &[
             rig.on_answer(|answer| {
                 if ends_in(answer.request, "/deployments") && answer.is("not_found") {
                     answer.recode(400, "validation_error");
+                }
+            });
+        },
+    ),
+    fault(
+        "refusal-stores-share",
+        &[REFUSAL_CHANGES_NOTHING],
+        "The share of a refused request is stored all the same.",
+        |rig| {
+            rig.after(409, |next, request| {
+                let version = request["version"].as_str().unwrap_or_default();
+                if let Ok(share) = u8::deserialize(&request["canaryPercent"]) {
+                    next.tamper(|agent| {
+                        agent.update(version, |record| record.canary_percent = Some(share))
+                    });
+                }
+            });
+        },
+    ),
+    fault(
+        "refusal-binds-channel",
+        &[REFUSAL_CHANGES_NOTHING],
+        "The channel of a refused promote is stored all the same.",
+        |rig| {
+            rig.after(409, |next, request| {
+                let version = request["version"].as_str().unwrap_or_default();
+                if let Some(channel) = request["channel"].as_str() {
+                    next.tamper(|agent| {
+                        agent.update(version, |record| record.channels = vec![channel.to_owned()])
+                    });
+                }
+            });
+        },
+    ),
+    fault(
+        "share-may-be-boolean",
+        &[REQUEST_CLOSED],
+        "A share of `true` is taken as 1.",
+        |rig| {
+            rig.on_body(|body| {
+                if body["canaryPercent"] == true {
+                    body["canaryPercent"] = json!(1)
+                }
+            });
+        },
+    ),
+    fault(
+        "empty-reason-ignored",
+        &[REQUEST_CLOSED],
+        "An empty `reason` is taken for none.",
+        |rig| {
+            rig.on_body(|body| {
+                if body["reason"] == "" {
+                    remove(body, "reason")
                 }
             });
         },

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{Rig, body_of, ends_in, is_kind, remove};
+use super::rig::{Next, Rig, body_of, ends_in, is_kind, remove};
 use super::{Fault, fault};
 use crate::net::server::Request;
 use crate::openwop::legs::catalogue::*;
@@ -46,6 +46,20 @@ pub fn append(
     extra["eventId"] = json!(ids::opaque());
     extra["sequence"] = json!(last["sequence"].as_u64().map(|last| last + 1));
     events.push(extra);
+}
+
+fn record_denial(next: &Next, request: &Value) {
+    let agent = next.host.store.load(HOME_TENANT, CHANNEL_AGENT);
+    let record = agent
+        .as_ref()
+        .and_then(|agent| agent.record(request["version"].as_str()?));
+    let run_id = record.and_then(|record| record.transition_run_id.as_deref());
+    if let Ok(run) = lock(&next.host.ledger).get_mut(run_id.unwrap_or_default()) {
+        let denial = json!({ "principal": "reader", "action": "deploy:*", "resource": "agent", "allowed": false });
+        let end = run.events.pop();
+        run.emit("authorization.decided", denial);
+        run.events.extend(end);
+    }
 }
 
 pub const FAULTS: &[Fault] = &[
@@ -331,6 +345,28 @@ pub const FAULTS: &[Fault] = &[
                         .for_each(|pin| *pin = now.clone());
                 }
             });
+        },
+    ),
+    fault(
+        "reason-on-every-event",
+        &[EVENT_RECORDED, EVENTS_TRUE],
+        "Every deployment event repeats the request's `reason`.",
+        |rig| {
+            rig.rules.event = |change| {
+                let (kind, mut payload) = event(change);
+                if let Some(reason) = &change.request.reason {
+                    payload["reason"] = json!(reason);
+                }
+                (kind, payload)
+            };
+        },
+    ),
+    fault(
+        "denial-on-last-run",
+        &[REFUSAL_CHANGES_NOTHING],
+        "The decision on a 403 is recorded on the run of the version's last transition.",
+        |rig| {
+            rig.after(403, record_denial);
         },
     ),
 ];

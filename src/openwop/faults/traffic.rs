@@ -194,4 +194,34 @@ pub const FAULTS: &[Fault] = &[
             };
         },
     ),
+    fault(
+        "any-share-takes-all",
+        &[SHARE_SPLITS],
+        "A version takes every run at any share above 0.",
+        |rig| {
+            rig.rules.resolve = |agent, channel, _| resolve(agent, channel, 0);
+        },
+    ),
+    fault(
+        "canary-takes-nothing",
+        &[SHARE_SPLITS],
+        "A version takes no run at any share below 100.",
+        |rig| {
+            rig.rules.resolve = |agent, channel, _| resolve(agent, channel, 99);
+        },
+    ),
+    fault(
+        "remainder-goes-to-oldest",
+        &[REMAINDER],
+        "The runs that a canary leaves go to the channel's oldest active version.",
+        |rig| {
+            rig.rules.resolve = |agent, channel, draw| {
+                let ends = [
+                    active_on(agent, channel).next(),
+                    active_on(agent, channel).last(),
+                ];
+                split(ends.into_iter().flatten(), draw)
+            };
+        },
+    ),
 ];

@@ -61,6 +61,7 @@ impl Gate<'_> {
             .version
             .clone();
         let first = self.promote_to_gate(&version)?;
+        self.answer_as_outsiders(&first)?;
         self.answer_wrongly(&first)?;
         if !strings(&first.actions).any(|action| action == "reject") {
             self.agent.api.judge.give_up(
@@ -159,7 +160,6 @@ impl Gate<'_> {
                     log.require(probe, "node.suspended")?["nodeId"].clone(),
                 )?;
                 log.require(probe, REQUESTED)?;
-                check_decided(probe, &log)?;
                 log.check_undeployed(probe)
             })?;
         let node_id = snapshot.body["currentNodeId"]
@@ -190,6 +190,38 @@ impl Gate<'_> {
             )));
         }
         Ok(call)
+    }
+
+    /// A rejection, so that a host which takes it releases nothing.
+    fn answer_as_outsiders(&self, waiting: &Waiting) -> Step {
+        let api = self.agent.api;
+        for caller in [Caller::Nobody, Caller::Neighbour] {
+            if api.endpoint.key_of(caller).is_err() {
+                continue;
+            }
+            let call = api.send(
+                caller,
+                resolution(&waiting.run_id, &waiting.node_id, "reject"),
+            )?;
+            api.judge.rule(APPROVAL_ONCE, &[&call], |probe| {
+                let is_refused = (400..500).contains(&call.status());
+                let verdict = probe.check(
+                    is_refused,
+                    "a refusal of a caller from outside the tenant",
+                    &call,
+                );
+                match caller {
+                    Caller::Neighbour => self.agent.unless_misconfigured(&waiting.run_id, verdict),
+                    _ => verdict,
+                }
+            })?;
+            if call.succeeded() {
+                return Err(Stop::blocked(
+                    "the approval took an answer from another caller than the approver",
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn answer_wrongly(&self, waiting: &Waiting) -> Step {
@@ -225,7 +257,7 @@ impl Gate<'_> {
         })
     }
 
-    /// Answers, and reads the run once it is over and shows what `complete` looks for.
+    /// Answers, and reads the run once it shows what `complete` looks for. An accepted run need not end.
     fn resolve(
         &mut self,
         waiting: &Waiting,
@@ -234,15 +266,19 @@ impl Gate<'_> {
     ) -> Step<(Call, Log)> {
         let api = self.agent.api;
         let call = self.answer(waiting, action)?;
+        let is_complete = |log: &Log| log.holds(RESOLVED) && complete(log);
         let mut patience = std::time::Duration::ZERO;
         if call.succeeded() {
-            api.await_end(&waiting.run_id)?;
+            api.await_end_or(&waiting.run_id, is_complete)?;
             patience = api.endpoint.patience;
         }
-        let log = api.await_log(&waiting.run_id, patience, |log| {
-            log.holds(RESOLVED) && complete(log)
+        let log = api.await_log(&waiting.run_id, patience, is_complete)?;
+        // A run that goes on may have recorded its event before it stored the record.
+        let Applied { was, to, .. } = &waiting.promote;
+        api.probe.poll_for(patience, || {
+            self.agent.refresh()?;
+            Ok((log.is_over() || self.agent.state(&was.version)? == *to).then_some(()))
         })?;
-        self.agent.refresh()?;
         self.agent
             .history
             .saw_request(&waiting.promote.was.version, &self.agent.records);
@@ -250,7 +286,7 @@ impl Gate<'_> {
     }
 
     fn reject(&mut self, waiting: &Waiting) -> Step {
-        let (call, log) = self.resolve(waiting, "reject", |_| true)?;
+        let (call, log) = self.resolve(waiting, "reject", Log::is_over)?;
         let (agent, api) = (&self.agent, self.agent.api);
         let snapshot = api.get(&run_path(&waiting.run_id))?;
         api.judge
@@ -267,7 +303,7 @@ impl Gate<'_> {
 
     fn accept(&mut self, waiting: &Waiting) -> Step {
         let owed = Owed::by(&waiting.promote);
-        let (call, log) = self.resolve(waiting, "accept", |log| owed.is_in(log))?;
+        let (call, log) = self.resolve(waiting, "accept", |log| owed.is_on_record(log))?;
         let agent = &self.agent;
         agent.api.judge.rule(
             APPROVAL_ACCEPTED,
@@ -277,6 +313,7 @@ impl Gate<'_> {
                 let record = &agent.record(&waiting.promote.was.version)?.json;
                 field_is(probe, record, "state", json!(waiting.promote.to))?;
                 field_is(probe, record, "transitionRunId", waiting.run_id.as_str())?;
+                check_decided(probe, &log)?;
                 owed.check_recorded(probe, &log)
             },
         )?;

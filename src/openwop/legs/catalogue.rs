@@ -91,6 +91,8 @@ catalogue! {
             "A transition or a read with no key, or a wrong one, is 401.";
         SCOPE_EVERY_VERB "scope-every-verb" &[Lifecycle], [Walkable, LowScopeKey], ["E.scope", "E.no-verb-scopes"],
             "Every verb needs `deploy:*`, in every state that allows it.";
+        READER_LISTS "reader-may-list" &[Baseline], [Fixture, LowScopeKey], ["core.scopes"],
+            "A key that reads the tenant's runs can list its deployments, without `deploy:*`.";
         REQUEST_CLOSED "request-closed" &[Draft, Lifecycle], [Fixture], ["core.shapes"],
             "A request with an unknown, missing or mistyped field is 400 `validation_error`.";
         ILLEGAL_VERBS "illegal-verbs-conflict" &[Draft, Lifecycle], [Fixture], ["A.edges", "A.conflict"],
@@ -101,8 +103,8 @@ catalogue! {
             "A request that is both unadvertised and illegal in this state is 400, not 409.";
         SHARE_NEEDS_CANARY "share-needs-canary" &[Draft, Lifecycle], [Walkable, NoCanary], ["A.unadvertised"],
             "On a host without canary, a promote into `active` below 100 is 400 `validation_error`.";
-        REFUSAL_CHANGES_NOTHING "refusal-changes-nothing" EVERY, [Fixture], ["A.unchanged"],
-            "A refusal leaves every record as it was, `transitionRunId` included.";
+        REFUSAL_CHANGES_NOTHING "refusal-changes-nothing" EVERY, [Fixture], ["A.unchanged", "D.no-run"],
+            "A refusal leaves every record as it was, `transitionRunId` included, and adds no decision to an earlier run.";
         REFUSAL_CREATES_NO_RUN "refusal-creates-no-run" EVERY, [Walkable, RunList], ["D.no-run"],
             "A refusal, or a replayed answer, starts no management run.";
         OTHERS_UNTOUCHED "other-versions-untouched" RELEASES, [Walkable], ["A.edges", "C.version"],
@@ -133,6 +135,10 @@ catalogue! {
             "Once a version is active on `stable` at 100, every new run takes it.";
         SHARE_OBEYED "share-obeyed" &[Lifecycle], [Walkable, Canary], ["channel.resolve", "A.adjust"],
             "Beside an incumbent, a version takes no run at share 0 and every run at 100.";
+        SHARE_SPLITS "share-splits-runs" &[Lifecycle], [Walkable, Canary], ["channel.resolve"],
+            "Beside an incumbent, a version takes few runs at share 1 and most of them at 99.";
+        REMAINDER "remainder-goes-to-latest" &[Rollbacks], [Walkable, Canary, Rollback], ["channel.resolve"],
+            "Of several earlier versions on the channel, the most recent takes the runs that a canary leaves.";
         PROMOTE_SETS_SHARE "promote-sets-share" &[Rollbacks], [Walkable, Canary, Rollback], ["channel.resolve"],
             "A promote into `active` at share 0 records that share, and the incumbent keeps the runs.";
         PAUSE_STOPS_TRAFFIC "pause-stops-traffic" &[Lifecycle], [Walkable, Pause], ["channel.resolve"],
@@ -162,7 +168,7 @@ catalogue! {
         KEY_RACE "idempotency-race" &[Lifecycle], [Walkable, Canary], ["core.idempotency"],
             "Of requests sent at once with one key, exactly one is carried out.";
         EVAL_EVIDENCE "eval-evidence-required" &[Eval], [EvalFixture], ["eval.gate"],
-            "Behind an eval gate, a promote that cites no run, or a run that is no eval, is refused.";
+            "Behind an eval gate, a promote that cites no run, an unknown run or a run that is no eval is refused.";
         APPROVAL_SUSPENDS "approval-suspends" &[Approval], [Fixture, GatedAgent], ["D.gated", "D.contents"],
             "A gated promote answers 202, moves nothing, and leaves its run waiting on an approval.";
         APPROVAL_REJECTED "approval-rejected" &[Approval], [Fixture, GatedAgent], ["core.approval"],
@@ -170,6 +176,6 @@ catalogue! {
         APPROVAL_ACCEPTED "approval-accepted" &[Approval], [Fixture, GatedAgent], ["core.approval", "D.contents"],
             "An acceptance is recorded, and applies the transition on the same run.";
         APPROVAL_ONCE "approval-answered-once" &[Approval], [Fixture, GatedAgent], ["core.approval"],
-            "An approval takes only an action that it offers, and only one answer.";
+            "An approval takes only an action that it offers, only from its own tenant, and only one answer.";
     }
 }

@@ -12,6 +12,8 @@ use crate::runner::{Step, Stop};
 
 /// At shares 0 and 100 one run could tell, but a host that draws at random must not get lucky.
 const RUNS: usize = 4;
+/// Any verb may give one, though only a rollback's event has room for it.
+const REASON: &str = "conformance";
 
 pub fn run(agent: &mut Agent) -> Step {
     agent.require_incumbent()?;
@@ -78,7 +80,9 @@ fn release(agent: &mut Agent, version: &str) -> Step<(Transition, Call)> {
             (_, State::Active) => {
                 agent.deliver(TRANSITION_LEGAL, &step, keyed(agent.post(&step)))?
             }
-            (State::Draft, _) => agent.transition(TRANSITION_LEGAL, &step)?,
+            (State::Draft, _) => {
+                agent.transition(TRANSITION_LEGAL, &step.clone().because(REASON))?
+            }
             _ => agent.race(TRANSITION_LEGAL, &step)?,
         };
         require(agent, version, to)?;
@@ -184,8 +188,19 @@ fn split_traffic(agent: &mut Agent, version: &str) -> Step {
     require(agent, version, State::Active)?;
     agent.race_with_key(SHARE_OBEYED, &Transition::adjust(version, 0))?;
     watch_traffic(agent, SHARE_OBEYED)?;
-    agent.transition(SHARE_OBEYED, &Transition::adjust(version, 100))?;
-    watch_traffic(agent, SHARE_OBEYED)
+    if agent.api.judge.cares_for(SHARE_SPLITS) {
+        for share in [1, 99] {
+            agent.transition(SHARE_SPLITS, &Transition::adjust(version, share))?;
+            agent.sample_split(version)?;
+        }
+    }
+    let whole = Transition::adjust(version, 100);
+    agent.transition(SHARE_OBEYED, &whole)?;
+    watch_traffic(agent, SHARE_OBEYED)?;
+    // Setting the share that a version already has is a transition like any other.
+    agent
+        .transition(CANARY_ADJUSTED, &whole.because(REASON))
+        .map(drop)
 }
 
 fn pause_and_resume(agent: &mut Agent, version: &str) -> Step {
@@ -202,12 +217,22 @@ fn pause_and_resume(agent: &mut Agent, version: &str) -> Step {
     require(agent, version, State::Active)?;
     watch_traffic(agent, PAUSE_STOPS_TRAFFIC)?;
 
-    // A resume may also name its state.
-    agent.transition(RESUME, &Transition::new(Verb::Pause, version))?;
+    // A canary can be paused too, and a resume may name its state.
+    set_share(agent, version, 50)?;
+    agent.transition(
+        RESUME,
+        &Transition::new(Verb::Pause, version).because(REASON),
+    )?;
     require(agent, version, State::Paused)?;
-    agent
-        .transition(RESUME, &resume.to(State::Active))
-        .map(drop)
+    agent.transition(RESUME, &resume.to(State::Active).because(REASON))?;
+    set_share(agent, version, 100)
+}
+
+fn set_share(agent: &mut Agent, version: &str, share: u8) -> Step {
+    if agent.api.offer.canary && agent.state(version)? == State::Active {
+        agent.transition(CANARY_ADJUSTED, &Transition::adjust(version, share))?;
+    }
+    Ok(())
 }
 
 /// Where rollback exists, nothing is deprecated on `stable`: a later rollback might restore it.
@@ -217,7 +242,7 @@ fn withdraw(agent: &mut Agent, version: &str) -> Step {
     if offer.rolls_back() {
         agent.transition(
             ROLLBACK_POINTER,
-            &Transition::new(Verb::Rollback, version).because("conformance"),
+            &Transition::new(Verb::Rollback, version).because(REASON),
         )?;
         require(agent, version, State::RolledBack)?;
         watch_traffic(agent, ROLLBACK_MOVES_TRAFFIC)?;
@@ -230,7 +255,10 @@ fn withdraw(agent: &mut Agent, version: &str) -> Step {
 }
 
 pub fn deprecate(agent: &mut Agent, version: &str) -> Step {
-    agent.transition(DEPRECATE_FINAL, &Transition::new(Verb::Deprecate, version))?;
+    agent.transition(
+        DEPRECATE_FINAL,
+        &Transition::new(Verb::Deprecate, version).because(REASON),
+    )?;
     require(agent, version, State::Deprecated)?;
     Stay::new(agent, version)?.sweep()
 }

@@ -1,8 +1,8 @@
 //! What takes further drafts. No host owes any, so without them these legs are skipped.
 
 use super::catalogue::{
-    LATER_DRAFTS, Leg, PROMOTE_SETS_SHARE, ROLLBACK_MOVES_TRAFFIC, ROLLBACK_NEEDS_PREDECESSOR,
-    ROLLBACK_PASSES_OVER, ROLLBACK_RESTORES_LATEST, UNRELEASED_IDLE,
+    LATER_DRAFTS, Leg, PROMOTE_SETS_SHARE, REMAINDER, ROLLBACK_MOVES_TRAFFIC,
+    ROLLBACK_NEEDS_PREDECESSOR, ROLLBACK_PASSES_OVER, ROLLBACK_RESTORES_LATEST, UNRELEASED_IDLE,
 };
 use super::lifecycle::{deprecate, require, watch_traffic};
 use crate::openwop::model::agent::Agent;
@@ -12,15 +12,29 @@ use crate::runner::{Step, Stop};
 fn spare_draft(agent: &mut Agent) -> Step<String> {
     agent.require_incumbent()?;
     agent.refresh()?;
-    let draft = agent.candidate().map(|record| record.version.clone());
+    let part_way = || {
+        agent
+            .records
+            .iter()
+            .find(|record| record.state.is_unreleased())
+    };
+    let draft = agent
+        .candidate()
+        .or_else(part_way)
+        .map(|record| record.version.clone());
     draft.ok_or_else(|| Stop::skipped("the host offers no further draft"))
 }
 
-/// Promotes a version up to its last step, and gives that step.
+/// Promotes a version up to its last step, and gives that step. Only a step from `draft` names
+/// its state, which is the reverse of how the first draft went.
 fn stage(agent: &mut Agent, version: &str, channel: Option<&str>) -> Step<Transition> {
     loop {
-        let step = agent.next_step(version, channel)?;
-        let Some(to) = step.to_state.filter(|to| *to != State::Active) else {
+        let mut step = agent.next_step(version, channel)?;
+        let to = step.to_state;
+        if agent.state(version)? != State::Draft {
+            step.to_state = None;
+        }
+        let Some(to) = to.filter(|to| *to != State::Active) else {
             return Ok(step);
         };
         agent.transition(LATER_DRAFTS, &step)?;
@@ -114,9 +128,17 @@ pub fn stacked_on_stable(agent: &mut Agent) -> Step {
                     ..activation
                 },
             )?;
+            if offer.canary && judge.cares_for(REMAINDER) {
+                require(agent, &upper, State::Active)?;
+                agent.transition(REMAINDER, &Transition::adjust(&upper, 0))?;
+                watch_traffic(agent, REMAINDER)?;
+            }
             roll_back(agent, ROLLBACK_RESTORES_LATEST, &upper)?;
         }
-        Err(stop @ Stop::Skipped(_)) => judge.give_up(ROLLBACK_RESTORES_LATEST, stop)?,
+        Err(stop @ Stop::Skipped(_)) => {
+            judge.give_up(REMAINDER, stop.clone())?;
+            judge.give_up(ROLLBACK_RESTORES_LATEST, stop)?;
+        }
         Err(stop) => return Err(stop),
     }
     // The usual rollback is that of a canary.

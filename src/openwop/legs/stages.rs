@@ -189,9 +189,10 @@ impl Walk<'_> {
 
 fn baseline(agent: &mut Agent) -> Step {
     match agent.require_incumbent() {
-        Ok(()) => agent.dispatch(PIN_RECORDED, 1).map(drop),
-        Err(stop) => agent.api.judge.give_up(PIN_RECORDED, stop),
+        Ok(()) => drop(agent.dispatch(PIN_RECORDED, 1)?),
+        Err(stop) => agent.api.judge.give_up(PIN_RECORDED, stop)?,
     }
+    agent.list_as_reader()
 }
 
 fn audit(agent: &mut Agent) -> Step {

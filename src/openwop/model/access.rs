@@ -9,7 +9,9 @@ use super::traffic::fixture_run;
 use super::wire::{deployments_path, items, run_path, segment};
 use crate::net::Request;
 use crate::openwop::legs::Leg;
-use crate::openwop::legs::catalogue::{CREDENTIAL_REQUIRED, RUN_PRIVATE, RUN_READABLE};
+use crate::openwop::legs::catalogue::{
+    CREDENTIAL_REQUIRED, READER_LISTS, RUN_PRIVATE, RUN_READABLE,
+};
 use crate::openwop::target::{LOW_SCOPE_KEY, TENANT_B_KEY};
 use crate::runner::{Probe, Step, Stop};
 
@@ -76,6 +78,21 @@ impl Agent<'_> {
         })
     }
 
+    /// Reads the list with the key that lacks `deploy:*`. Its other scopes are not known beforehand.
+    pub fn list_as_reader(&self) -> Step {
+        let (api, reader) = (self.api, Caller::LowScope);
+        if !api.judge.wants(READER_LISTS) {
+            return Ok(());
+        }
+        let call = api.send(reader, Request::get(deployments_path(self.id)))?;
+        if !call.succeeded() && !self.reads_our_runs(reader)? {
+            let why = format_args!("{LOW_SCOPE_KEY} does not read the main key's runs either");
+            return api.judge.give_up(READER_LISTS, Stop::skipped(why));
+        }
+        api.judge
+            .rule(READER_LISTS, &[&call], |probe| call.expect_ok(probe))
+    }
+
     /// Reads one of the tenant's management runs, which only its own readers may.
     pub fn read_as(&self, caller: Caller, run_id: &str, view: View) -> Step {
         let (api, judge) = (self.api, &self.api.judge);
@@ -129,20 +146,23 @@ impl Agent<'_> {
                 .iter()
                 .filter_map(|run| run["runId"].as_str())
                 .find(|id| tenant(id) == tenant(run_id));
-            return self.unless_misconfigured(probe.check(
-                ours.is_none(),
-                "only the caller's own runs",
-                ours.unwrap_or_default(),
-            ));
+            return self.unless_misconfigured(
+                run_id,
+                probe.check(
+                    ours.is_none(),
+                    "only the caller's own runs",
+                    ours.unwrap_or_default(),
+                ),
+            );
         }
         if matches!(view, View::Stream | View::List) && !call.succeeded() {
             return probe.check(call.status() != 500, expected, call);
         }
-        self.unless_misconfigured(probe.check(turned_away, expected, call))
+        self.unless_misconfigured(run_id, probe.check(turned_away, expected, call))
     }
 
     /// Passes on a verdict about the second tenant, unless its key is not what it is said to be.
-    pub(super) fn unless_misconfigured(&self, verdict: Step) -> Step {
+    pub fn unless_misconfigured(&self, our_run_id: &str, verdict: Step) -> Step {
         if verdict.is_ok() {
             return verdict;
         }
@@ -157,7 +177,7 @@ impl Agent<'_> {
         let theirs = self.api.send(Caller::Neighbour, fixture_run())?;
         let tenant =
             |run_id: Option<&str>| run_id?.split_once('/').map(|(tenant, _)| tenant.to_owned());
-        let ours = tenant(self.applied.iter().find_map(|applied| applied.run_id()));
+        let ours = tenant(Some(our_run_id));
         if ours.is_some() && ours == tenant(theirs.body["runId"].as_str()) {
             return Err(Stop::Blocked(format!(
                 "{TENANT_B_KEY} belongs to the same tenant as the main key"

@@ -91,6 +91,9 @@ impl Call {
 impl Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.code(), self.reply.header("content-type")) {
+            ("", Some(kind)) if kind.starts_with("text/event-stream") => {
+                write!(f, "{} with an event stream", self.status())
+            }
             ("", Some(kind)) if self.body.is_null() => write!(
                 f,
                 "{} with a body in {kind} that is not JSON",
@@ -148,6 +151,8 @@ pub struct Api<'a> {
     pub judge: Judge<'a>,
     /// Carries the requests and the waits.
     pub probe: &'a Probe,
+    /// Learned from accepted transitions, since their names are the host's choice.
+    pub management_workflows: RefCell<Vec<Value>>,
     /// Why the host stopped answering. Later requests are not left to time out one by one.
     lost: RefCell<Option<Stop>>,
 }
@@ -164,6 +169,7 @@ impl<'a> Api<'a> {
             offer,
             judge,
             probe,
+            management_workflows: RefCell::default(),
             lost: RefCell::default(),
         }
     }

@@ -12,7 +12,8 @@ use super::log::Log;
 use super::wire::{State, Verb, run_path};
 use crate::openwop::legs::Leg;
 use crate::openwop::legs::catalogue::{
-    AUTHORIZATION_DECIDED, EVENT_RECORDED, EVENTS_TRUE, RESUME_EVENT, RUN_READABLE,
+    AUTHORIZATION_DECIDED, EVENT_RECORDED, EVENTS_TRUE, REFUSAL_CHANGES_NOTHING, RESUME_EVENT,
+    RUN_READABLE,
 };
 use crate::runner::{Probe, Step, Stop};
 
@@ -94,7 +95,12 @@ impl Owed {
         log.payloads(self.kind).filter(matches)
     }
 
-    pub fn is_in(&self, log: &Log) -> bool {
+    /// Whether the log holds both this event and a decision, and so nothing is left to wait for.
+    pub fn is_on_record(&self, log: &Log) -> bool {
+        self.is_in(log) && log.holds(DECIDED)
+    }
+
+    fn is_in(&self, log: &Log) -> bool {
         self.matches(log).next().is_some()
     }
 
@@ -136,7 +142,7 @@ impl Agent<'_> {
         while let Some(applied) = self.applied.get(self.audited).filter(|_| is_wanted) {
             if let Some(run_id) = applied.run_id() {
                 let owed = Owed::by(applied);
-                let is_complete = |log: &Log| owed.is_in(log) && log.holds(DECIDED);
+                let is_complete = |log: &Log| owed.is_on_record(log);
                 let left = api.endpoint.patience.saturating_sub(applied.at.elapsed());
                 let log = api.await_log(
                     run_id,
@@ -152,7 +158,9 @@ impl Agent<'_> {
                     .rule(RUN_READABLE, &[&applied.call, &snapshot], |probe| {
                         check_snapshot(probe, &snapshot, run_id)
                     })?;
-                self.strays.saw_management_run(&snapshot.body);
+                api.management_workflows
+                    .borrow_mut()
+                    .extend(snapshot.body.get("workflowId").cloned());
             } else {
                 let unnamed = |leg| {
                     api.judge
@@ -182,6 +190,9 @@ impl Agent<'_> {
         })?;
         judge.rule(AUTHORIZATION_DECIDED, &evidence, |probe| {
             check_decided(probe, log)
+        })?;
+        judge.rule(REFUSAL_CHANGES_NOTHING, &evidence, |probe| {
+            check_no_other_refusal(probe, log)
         })
     }
 
@@ -232,6 +243,22 @@ pub fn check_decided(probe: &Probe, log: &Log) -> Step {
         .payloads(DECIDED)
         .any(|payload| payload["allowed"] == true);
     probe.check(allowed, "a decision with allowed: true", "only denials")
+}
+
+/// The decision on a refused transition belongs in the audit log, and not on the record's last run.
+fn check_no_other_refusal(probe: &Probe, log: &Log) -> Step {
+    let was_allowed = |principal: &Value| {
+        log.payloads(DECIDED)
+            .any(|other| other["allowed"] == true && other["principal"] == *principal)
+    };
+    let foreign = log
+        .payloads(DECIDED)
+        .find(|decision| decision["allowed"] == false && !was_allowed(&decision["principal"]));
+    probe.check(
+        foreign.is_none(),
+        "only the decisions on this transition",
+        foreign.unwrap_or(&Value::Null),
+    )
 }
 
 pub fn check_snapshot(probe: &Probe, snapshot: &Call, run_id: &str) -> Step {

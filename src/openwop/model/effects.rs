@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use serde_json::json;
-
 use super::agent::Agent;
 use super::api::Call;
 use super::judge::{field_is, fits};
@@ -191,10 +189,11 @@ impl Agent<'_> {
             {
                 check_listed(probe, other, &self.records, Record::is_same_as)?;
             }
-            for channel in other
-                .channels()
-                .filter(|channel| other.serves(channel) && !displaces(channel))
-            {
+            // A state belongs to the whole record, so one that is displaced may leave all its channels.
+            if other.channels().any(displaces) {
+                continue;
+            }
+            for channel in other.channels().filter(|channel| other.serves(channel)) {
                 let still_served = self
                     .records
                     .iter()
@@ -224,16 +223,19 @@ impl Agent<'_> {
             "a run of its own",
             format_args!("{run_id}, the run of an earlier transition"),
         )?;
-        // A restored version that never stopped being active did not change, so it need not be stamped.
-        let revived = applied
-            .restored()
-            .filter(|version| find(before, version).is_some_and(|was| was.state != State::Active));
-        for version in revived.into_iter().chain([applied.was.version.as_str()]) {
-            field_is(
-                probe,
-                &self.listed(probe, version)?.json,
-                "transitionRunId",
-                json!(run_id),
+        // Of the other records only a new state is surely a change: a host may derive the rest.
+        let was_changed = |now: &&Record| {
+            now.version == applied.was.version
+                || find(before, &now.version).is_some_and(|was| was.state != now.state)
+        };
+        for record in self.records.iter().filter(was_changed) {
+            probe.check(
+                record.run_id() == Some(run_id),
+                format_args!(
+                    "the list to show {} with transitionRunId {run_id}",
+                    record.version
+                ),
+                record,
             )?;
         }
         Ok(())

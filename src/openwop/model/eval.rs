@@ -7,7 +7,9 @@ use super::api::{Api, Caller};
 use super::judge::fits;
 use super::listing::check_stands;
 use super::traffic::fixture_run;
-use super::wire::{CHANNEL_FIXTURE, EVAL_AGENT, EVAL_FIXTURE, Record, Transition, run_path};
+use super::wire::{
+    CHANNEL_FIXTURE, EVAL_AGENT, EVAL_FIXTURE, Record, STABLE, Transition, run_path,
+};
 use crate::net::Request;
 use crate::openwop::legs::catalogue::{EVAL_EVIDENCE, EVAL_REFUSED, EVAL_UNCHANGED, EVENTS_STAY};
 use crate::runner::{Step, Stop};
@@ -17,7 +19,14 @@ impl Api<'_> {
     pub fn try_eval_gate(&self) -> Step {
         let mut agent = Agent::open(self, EVAL_AGENT)?;
         let was = gated_record(&agent)?;
-        let promote = Transition::promote(&was.version);
+        // A host may insist on a channel where this step leads into `active`.
+        let channel = agent
+            .side_channel()
+            .or(self.offer.has_channel(STABLE).then_some(STABLE));
+        let promote = Transition {
+            channel: agent.next_step(&was.version, channel)?.channel,
+            ..Transition::promote(&was.version)
+        };
         let failed = self.run_failing_eval()?;
         let request = agent.post(&promote.clone().citing(&failed));
         let call = agent.refuse(EVAL_REFUSED, Caller::Operator, request, |probe, call| {
@@ -27,11 +36,14 @@ impl Api<'_> {
             .rule(EVAL_UNCHANGED, &[&call, &agent.listing], |probe| {
                 check_stands(probe, &was, &agent.records)
             })?;
+        agent.judge_strays_now()?;
         if !self.judge.cares_for(EVAL_EVIDENCE) {
             return Ok(());
         }
 
-        let mut attempts = vec![promote.clone()];
+        let tenant = failed.split('/').next().unwrap_or_default();
+        let unknown = format!("{tenant}/{}", uuid::Uuid::new_v4());
+        let mut attempts = vec![promote.clone(), promote.clone().citing(&unknown)];
         if self.offer.lists(CHANNEL_FIXTURE) {
             let ordinary = self.send(Caller::Operator, fixture_run())?;
             attempts.extend(
@@ -47,14 +59,16 @@ impl Api<'_> {
                     Stop::blocked("an earlier promote got past the eval gate"),
                 );
             }
-            // A host may also hold that such a request lacks a field, or names the wrong kind of run.
+            // A host may also hold that such a request lacks a field, or names no run that it can use.
             agent.refuse(
                 EVAL_EVIDENCE,
                 Caller::Operator,
                 agent.post(&attempt),
                 |probe, call| {
-                    let refused =
-                        call.is(422, "eval_gate_unmet") || call.is(400, "validation_error");
+                    let refused = call.is(422, "eval_gate_unmet")
+                        || call.is(400, "validation_error")
+                        || call.is(404, "not_found")
+                            && attempt.eval_run_id.as_ref() == Some(&unknown);
                     probe.check(refused, "422 eval_gate_unmet", call)
                 },
             )?;

@@ -108,11 +108,17 @@ impl Agent<'_> {
                         "the second tenant's key may not deploy ({call})"
                     )));
                 }
-                self.unless_misconfigured(probe.check(
-                    !remembers(&call),
-                    "the key to be free in another tenant",
-                    &call,
-                ))
+                let ours = self.traffic.runs.first().map(|run| run.run_id.as_str());
+                let ours =
+                    ours.or_else(|| self.applied.iter().find_map(|applied| applied.run_id()));
+                self.unless_misconfigured(
+                    ours.unwrap_or_default(),
+                    probe.check(
+                        !remembers(&call),
+                        "the key to be free in another tenant",
+                        &call,
+                    ),
+                )
             })
     }
 

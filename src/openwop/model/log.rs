@@ -136,8 +136,14 @@ impl Api<'_> {
 
     /// Reads the log once the run is over. A run that does not end is no verdict on the host.
     pub fn await_end(&self, run_id: &str) -> Step<Log> {
-        let log = self.await_log(run_id, self.probe.timeout(), Log::is_over)?;
-        if log.is_over() {
+        self.await_end_or(run_id, |_| false)
+    }
+
+    /// The same, but a log that holds `enough` will do.
+    pub fn await_end_or(&self, run_id: &str, enough: impl Fn(&Log) -> bool) -> Step<Log> {
+        let is_ready = |log: &Log| log.is_over() || enough(log);
+        let log = self.await_log(run_id, self.probe.timeout(), is_ready)?;
+        if is_ready(&log) {
             return Ok(log);
         }
         let timeout = self.probe.timeout();

@@ -20,16 +20,18 @@ pub enum Flaw {
     NoVerb,
     NumericVersion,
     LongReason,
+    EmptyReason,
     NotAnObject,
     NotJson,
     ShareAbove,
     ShareBelow,
     ShareAsText,
     ShareFraction,
+    ShareAsBoolean,
 }
 
 impl Flaw {
-    pub const OF_SHAPE: [Self; 9] = [
+    pub const OF_SHAPE: [Self; 10] = [
         Self::UnknownField,
         Self::UnknownVerb,
         Self::UnknownState,
@@ -37,14 +39,16 @@ impl Flaw {
         Self::NoVerb,
         Self::NumericVersion,
         Self::LongReason,
+        Self::EmptyReason,
         Self::NotAnObject,
         Self::NotJson,
     ];
-    pub const OF_SHARE: [Self; 4] = [
+    pub const OF_SHARE: [Self; 5] = [
         Self::ShareAbove,
         Self::ShareBelow,
         Self::ShareAsText,
         Self::ShareFraction,
+        Self::ShareAsBoolean,
     ];
 
     /// A host may ignore a field that the verb has no use for, so a flaw in it proves nothing.
@@ -71,12 +75,14 @@ impl Flaw {
             ),
             Self::NumericVersion => body["version"] = json!(1),
             Self::LongReason => body["reason"] = json!("x".repeat(513)),
+            Self::EmptyReason => body["reason"] = json!(""),
             Self::NotAnObject => body = json!([body]),
             Self::NotJson => return body.to_string().trim_end_matches('}').to_owned(),
             Self::ShareAbove => body["canaryPercent"] = json!(101),
             Self::ShareBelow => body["canaryPercent"] = json!(-1),
             Self::ShareAsText => body["canaryPercent"] = json!("100"),
             Self::ShareFraction => body["canaryPercent"] = json!(99.5),
+            Self::ShareAsBoolean => body["canaryPercent"] = json!(true),
         }
         body.to_string()
     }

@@ -68,7 +68,15 @@ impl<'s, 'a> Stay<'s, 'a> {
         let version = self.version;
         let mut requests = Vec::from(Verb::ALL.map(|verb| Transition::new(verb, version)));
         requests.extend(State::ALL.map(|state| Transition::promote(version).to(state)));
-        if !self.agent.api.offer.canary {
+        // A refused request must not leave its channel or its share behind either.
+        let release = Transition {
+            channel: Some(STABLE.to_owned()),
+            ..Transition::promote(version).to(State::Active)
+        };
+        if self.agent.api.offer.canary {
+            requests.extend([Transition::adjust(version, 30), release.at(30)]);
+        } else {
+            requests.push(release);
             requests.extend([50, 0].map(|share| Transition::adjust(version, share)));
             if let Ok(step) = self.agent.next_step(version, Some(STABLE)) {
                 requests.extend([99, 0].map(|share| step.clone().at(share)));

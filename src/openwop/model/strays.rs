@@ -25,8 +25,6 @@ pub struct Strays {
     suspects: Vec<Call>,
     /// Refusals that do start a run, with the list that shows it and that run's workflow.
     culprits: Vec<(Call, Call, Value)>,
-    /// Learned from accepted transitions, since its name is the host's choice.
-    management_workflows: Vec<Value>,
     counted: bool,
 }
 
@@ -39,11 +37,6 @@ impl Strays {
 
     pub fn saw_own_run(&mut self, run_id: &str) {
         self.seen.insert(run_id.to_owned());
-    }
-
-    pub fn saw_management_run(&mut self, snapshot: &Value) {
-        self.management_workflows
-            .extend(snapshot.get("workflowId").cloned());
     }
 }
 
@@ -66,7 +59,7 @@ impl Agent<'_> {
         }
         self.strays.counted = true;
         let (_, workflows) = self.new_runs()?;
-        let management = &self.strays.management_workflows;
+        let management = self.api.management_workflows.borrow();
         let is_blamed = |workflow: &Value| {
             self.strays
                 .culprits
@@ -141,9 +134,9 @@ impl Agent<'_> {
         Ok((list, workflows))
     }
 
-    /// For a walk, whose failure must come at the step that caused it if it is to be replayed.
+    /// Judges the refusals so far. A walk must fail at the step that caused it, to be replayed.
     pub fn judge_strays_now(&mut self) -> Step {
-        if self.strays.management_workflows.is_empty() {
+        if self.api.management_workflows.borrow().is_empty() {
             self.strays.suspects.clear();
         }
         self.count_strays()?;
@@ -152,11 +145,9 @@ impl Agent<'_> {
 
     pub(super) fn judge_strays(&self) -> Step {
         let Strays {
-            culprits,
-            management_workflows,
-            counted,
-            ..
+            culprits, counted, ..
         } = &self.strays;
+        let management_workflows = self.api.management_workflows.borrow();
         if !counted || management_workflows.is_empty() {
             return Ok(());
         }

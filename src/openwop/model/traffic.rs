@@ -9,11 +9,15 @@ use super::log::Log;
 use super::wire::{CHANNEL_FIXTURE, STABLE, State, find, run_path};
 use crate::net::Request;
 use crate::openwop::legs::Leg;
-use crate::openwop::legs::catalogue::{EVENTS_STAY, LOG_VALID};
+use crate::openwop::legs::catalogue::{EVENTS_STAY, LOG_VALID, SHARE_SPLITS};
 use crate::runner::{Probe, Step, Stop};
 use crate::text;
 
 const INVOCATION: &str = "agent.invocation-started";
+/// At share 1 or 99, a fair draw sends more than `MAX_UNLIKELY` of `SAMPLE` runs the unlikely way
+/// less than once in ten million tries.
+const SAMPLE: usize = 12;
+const MAX_UNLIKELY: usize = 4;
 
 /// A finished run of the fixture, and the version that it recorded.
 #[derive(Clone)]
@@ -69,6 +73,37 @@ impl Agent<'_> {
             last = log.and_then(|log| self.remember(&created, &log));
         }
         Ok(last)
+    }
+
+    /// Counts the runs that `version` takes while its share is 1 or 99.
+    pub fn sample_split(&mut self, version: &str) -> Step {
+        let share = self.record(version)?.share();
+        let is_shared = self
+            .history
+            .takers(&self.records)
+            .is_some_and(|takers| takers.len() > 1);
+        if !is_shared || !matches!(share, 1 | 99) {
+            let why = Stop::skipped("no incumbent stays active on stable to share the runs with");
+            return self.api.judge.give_up(SHARE_SPLITS, why);
+        }
+        let earlier = self.traffic.runs.len();
+        self.dispatch(SHARE_SPLITS, SAMPLE)?;
+        let runs = &self.traffic.runs[earlier..];
+        let taken = runs.iter().filter(|run| run.version == version).count();
+        let unlikely = if share == 1 {
+            taken
+        } else {
+            runs.len() - taken
+        };
+        self.api
+            .judge
+            .rule(SHARE_SPLITS, &[&self.listing], |probe| {
+                probe.check(
+                    unlikely <= MAX_UNLIKELY,
+                    format_args!("{version} to take about {share}% of new runs"),
+                    format_args!("{taken} of {}", runs.len()),
+                )
+            })
     }
 
     /// The log of a run that was just created, or none if the host refused to create it.

@@ -5,10 +5,21 @@ use serde_json::json;
 use super::{Variant, variant};
 use crate::openwop::faults::rig::{ends_in, remove};
 use crate::openwop::reference::agent::STABLE;
+use crate::openwop::reference::config::Facet;
 use crate::openwop::reference::error::Refusal;
 use crate::openwop::reference::lifecycle::admit;
 use crate::openwop::reference::versioned;
-use crate::openwop::reference::wire::State::*;
+use crate::openwop::reference::wire::State::{self, *};
+use crate::openwop::reference::wire::Transition;
+
+fn admit_with_channel(facet: &Facet, from: State, request: &Transition) -> Result<State, Refusal> {
+    match admit(facet, from, request)? {
+        Active if matches!(from, Draft | Test | Staged) && request.channel.is_none() => {
+            Err(Refusal::invalid("channel is required"))
+        }
+        to => Ok(to),
+    }
+}
 
 pub const VARIANTS: &[Variant] = &[
     variant("no-canary", "Canary is not advertised.", |rig| {
@@ -40,12 +51,7 @@ pub const VARIANTS: &[Variant] = &[
         "The only channel is `stable`, and a promote into active must name it.",
         |rig| {
             rig.config.facet.channels = vec![STABLE.into()];
-            rig.rules.admit = |facet, from, request| match admit(facet, from, request)? {
-                Active if from == Staged && request.channel.is_none() => {
-                    Err(Refusal::invalid("channel is required"))
-                }
-                to => Ok(to),
-            };
+            rig.rules.admit = admit_with_channel;
         },
     ),
     variant(
@@ -96,4 +102,12 @@ pub const VARIANTS: &[Variant] = &[
     variant("three-drafts", "There are three drafts in all.", |rig| {
         rig.config.drafts = 3
     }),
+    variant(
+        "one-step-needs-channel",
+        "A draft goes straight to active, and that promote must name a channel.",
+        |rig| {
+            rig.config.facet.states = vec![Draft, Active, Paused, Deprecated, RolledBack];
+            rig.rules.admit = admit_with_channel;
+        },
+    ),
 ];

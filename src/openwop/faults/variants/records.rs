@@ -233,4 +233,26 @@ pub const VARIANTS: &[Variant] = &[
             });
         },
     ),
+    variant(
+        "staged-spare",
+        "There is one draft, and a further version that is already staged.",
+        |rig| {
+            rig.config.drafts = 1;
+            rig.seed = |agent| {
+                let spare = Record::draft(agent.id, "1.2.0".to_owned());
+                agent.records.push(Record {
+                    state: Staged,
+                    ..spare
+                });
+            };
+        },
+    ),
+    variant(
+        "displaced-from-two-channels",
+        "The incumbent serves two channels, and is deprecated once a version takes all of either.",
+        |rig| {
+            rig.seed = |agent| agent.bind("1.0.0", "canary");
+            rig.rules.apply = |agent, change| displace(agent, change, Deprecated);
+        },
+    ),
 ];

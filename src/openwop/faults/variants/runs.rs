@@ -1,11 +1,14 @@
 //! Hosts whose runs hold other events, or show them at another pace.
 
+use http::Method;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{Variant, variant};
 use crate::openwop::faults::rig::{Answer, is_kind, remove};
 use crate::openwop::faults::runs::append;
+use crate::openwop::reference::lock;
+use crate::openwop::reference::runs::{Ledger, MANAGEMENT_WORKFLOW};
 use crate::openwop::reference::wire::State::Active;
 
 /// Well within the patience that the legs have for the reference.
@@ -54,6 +57,19 @@ fn add_extra_events(events: &mut Vec<Value>) {
     );
 }
 
+fn reopen_management_runs(ledger: &mut Ledger) {
+    let completed: Vec<_> = ledger
+        .newest(usize::MAX)
+        .filter(|(_, run)| run.workflow_id == MANAGEMENT_WORKFLOW && run.status() == "completed")
+        .map(|(_, run)| run.id.clone())
+        .collect();
+    for id in completed {
+        if let Ok(run) = ledger.get_mut(&id) {
+            run.events.pop();
+        }
+    }
+}
+
 pub const VARIANTS: &[Variant] = &[
     variant(
         "late-events",
@@ -92,5 +108,32 @@ pub const VARIANTS: &[Variant] = &[
         "extra-events",
         "A rollback also records the restored version's state, and runs hold vendor events.",
         |rig| rig.on_events(add_extra_events),
+    ),
+    variant(
+        "endless-management-runs",
+        "A management run that was carried out stays `running`, and its stream stays open.",
+        |rig| {
+            rig.around(|next, request| {
+                let is_post = request.method() == Method::POST;
+                let response = next.call(request);
+                if is_post {
+                    reopen_management_runs(&mut lock(&next.host.ledger));
+                }
+                response
+            });
+        },
+    ),
+    variant(
+        "decision-after-approval",
+        "A gated run shows its authorization decision only once it is answered.",
+        |rig| {
+            rig.on_answer(|answer| {
+                if answer.body["status"] == "waiting-approval"
+                    && let Some(Value::Array(events)) = answer.body.get_mut("events")
+                {
+                    events.retain(|event| !is_kind(event, "authorization."));
+                }
+            });
+        },
     ),
 ];
