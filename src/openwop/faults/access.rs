@@ -275,4 +275,28 @@ pub const FAULTS: &[Fault] = &[
             });
         },
     ),
+    fault(
+        "list-needs-no-scope",
+        &[READER_LISTS],
+        "Any valid key may list deployments.",
+        |rig| {
+            rig.trust(|config, request| {
+                request.method() == Method::GET
+                    && ends_in(request, "/deployments")
+                    && presents(request, &config.keys.reader)
+            });
+        },
+    )
+    .on("scopeless-key"),
+    fault(
+        "events-need-no-scope",
+        &[RUN_READABLE],
+        "Any valid key may poll a management run's events.",
+        |rig| {
+            rig.trust(|config, request| {
+                ends_in(request, "/poll") && presents(request, &config.keys.reader)
+            });
+        },
+    )
+    .on("scopeless-key"),
 ];

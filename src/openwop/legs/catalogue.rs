@@ -91,8 +91,8 @@ catalogue! {
             "A transition or a read with no key, or a wrong one, is 401.";
         SCOPE_EVERY_VERB "scope-every-verb" &[Lifecycle], [Walkable, LowScopeKey], ["E.scope", "E.no-verb-scopes"],
             "Every verb needs `deploy:*`, in every state that allows it.";
-        READER_LISTS "reader-may-list" &[Baseline], [Fixture, LowScopeKey], ["core.scopes"],
-            "A key that reads the tenant's runs can list its deployments, without `deploy:*`.";
+        READER_LISTS "list-takes-read-scope" &[Baseline], [Fixture, LowScopeKey], ["core.scopes"],
+            "A key can list deployments if it has `runs:read`, and only then.";
         REQUEST_CLOSED "request-closed" &[Draft, Lifecycle], [Fixture], ["core.shapes"],
             "A request with an unknown, missing or mistyped field is 400 `validation_error`.";
         ILLEGAL_VERBS "illegal-verbs-conflict" &[Draft, Lifecycle], [Fixture], ["A.edges", "A.conflict"],
@@ -116,7 +116,7 @@ catalogue! {
         RUN_STORED "run-id-stored" RELEASES, [Walkable], ["D.run", "D.link"],
             "Each transition has a run of its own, and the listed records that it changed name it.";
         RUN_READABLE "management-run-readable" RELEASES, [Walkable], ["D.readable", "core.shapes"],
-            "A management run has a valid snapshot under both `~2F` and `%2F`, for any reader in the tenant.";
+            "A management run has a valid snapshot under both `~2F` and `%2F`, for any reader in the tenant and for no key that cannot read runs.";
         RUN_PRIVATE "management-run-private" &[Lifecycle, Audit], [Walkable, NeighbourKey], ["D.private"],
             "Another tenant cannot read, poll, stream or list a management run.";
         AUTHORIZATION_DECIDED "authorization-decided" RELEASES, [Walkable], ["D.contents"],

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::agent::{Agent, body_of};
 use super::api::{Api, Call, Caller};
 use super::audit::check_snapshot;
-use super::traffic::fixture_run;
+use super::traffic::{Pinned, fixture_run};
 use super::wire::{deployments_path, items, run_path, segment};
 use crate::net::Request;
 use crate::openwop::legs::Leg;
@@ -78,19 +78,38 @@ impl Agent<'_> {
         })
     }
 
-    /// Reads the list with the key that lacks `deploy:*`. Its other scopes are not known beforehand.
+    /// Reads the list with the key that lacks `deploy:*`. A run shows whether it has `runs:read`.
     pub fn list_as_reader(&self) -> Step {
         let (api, reader) = (self.api, Caller::LowScope);
         if !api.judge.wants(READER_LISTS) {
             return Ok(());
         }
-        let call = api.send(reader, Request::get(deployments_path(self.id)))?;
-        if !call.succeeded() && !self.reads_our_runs(reader)? {
-            let why = format_args!("{LOW_SCOPE_KEY} does not read the main key's runs either");
-            return api.judge.give_up(READER_LISTS, Stop::skipped(why));
-        }
-        api.judge
-            .rule(READER_LISTS, &[&call], |probe| call.expect_ok(probe))
+        let Some(read) = self.read_ordinary_run(reader)? else {
+            return api.judge.give_up(
+                READER_LISTS,
+                Stop::blocked("there is no run of the fixture to try the key on"),
+            );
+        };
+        let list = api.send(reader, Request::get(deployments_path(self.id)))?;
+        api.judge.rule(READER_LISTS, &[&read, &list], |probe| {
+            if read.succeeded() {
+                probe.check(
+                    list.succeeded(),
+                    "the list, for a key that can read runs",
+                    &list,
+                )
+            } else if lacks_read_scope(&read) {
+                probe.check(
+                    !list.succeeded(),
+                    "a refusal of a key that lacks runs:read",
+                    &list,
+                )
+            } else {
+                Err(Stop::Skipped(format!(
+                    "it is not known whether {LOW_SCOPE_KEY} has runs:read ({read})"
+                )))
+            }
+        })
     }
 
     /// Reads one of the tenant's management runs, which only its own readers may.
@@ -113,8 +132,16 @@ impl Agent<'_> {
             Ok(_) => {}
         }
         let call = api.send(caller, request)?;
-        if caller == Caller::LowScope && !call.succeeded() && !self.reads_our_runs(caller)? {
-            return Ok(());
+        if caller == Caller::LowScope {
+            match self.read_ordinary_run(caller)? {
+                Some(read) if read.succeeded() => {}
+                Some(read) if lacks_read_scope(&read) || read.is(403, "id_tenant_mismatch") => {
+                    return judge.rule(leg, &[&read, &call], |probe| {
+                        probe.check(!call.succeeded(), "a refusal, as for any other run", &call)
+                    });
+                }
+                _ => return Ok(()),
+            }
         }
         judge.rule(leg, &[&call], |probe| match (caller, view) {
             (Caller::Neighbour, _) => self.check_private(probe, &call, run_id, view),
@@ -126,15 +153,10 @@ impl Agent<'_> {
         })
     }
 
-    /// Whether the caller can read an ordinary run of ours, and so has `runs:read` in our tenant.
-    fn reads_our_runs(&self, caller: Caller) -> Step<bool> {
-        let Some(run) = self.traffic.runs.first() else {
-            return Ok(false);
-        };
-        Ok(self
-            .api
-            .send(caller, Request::get(run_path(&run.run_id)))?
-            .succeeded())
+    /// Only a caller with `runs:read` in our tenant can read a run of the fixture.
+    fn read_ordinary_run(&self, caller: Caller) -> Step<Option<Call>> {
+        let read = |run: &Pinned| self.api.send(caller, Request::get(run_path(&run.run_id)));
+        self.traffic.runs.first().map(read).transpose()
     }
 
     fn check_private(&self, probe: &Probe, call: &Call, run_id: &str, view: View) -> Step {
@@ -185,6 +207,12 @@ impl Agent<'_> {
         }
         verdict
     }
+}
+
+/// Whether the host itself says so. A bare 403 may have another cause, such as who owns the run.
+fn lacks_read_scope(read: &Call) -> bool {
+    let challenge = read.reply.header("www-authenticate").unwrap_or_default();
+    read.status() == 403 && parameter(challenge, "scope") == Some("runs:read")
 }
 
 fn check_forbidden(probe: &Probe, api: &Api, call: &Call, agent_id: &str) -> Step {

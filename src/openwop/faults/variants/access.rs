@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use http::StatusCode;
+use http::{Method, StatusCode};
 use serde_json::json;
 
 use super::{Variant, variant};
@@ -99,4 +99,21 @@ pub const VARIANTS: &[Variant] = &[
             next.call(request)
         });
     }),
+    variant(
+        "scopeless-key",
+        "The key without `deploy:*` has no other scope either.",
+        |rig| {
+            rig.around(|next, request| {
+                if request.method() != Method::GET
+                    || !presents(&request, &next.host.config.keys.reader)
+                {
+                    return next.call(request);
+                }
+                let refusal =
+                    Refusal::new(StatusCode::FORBIDDEN, "forbidden", "this needs runs:read")
+                        .with_challenge(r#"Bearer error="insufficient_scope", scope="runs:read""#);
+                versioned(refusal.into_response())
+            });
+        },
+    ),
 ];
