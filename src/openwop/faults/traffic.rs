@@ -224,4 +224,13 @@ pub const FAULTS: &[Fault] = &[
             };
         },
     ),
+    fault(
+        "any-share-takes-all-until-displaced",
+        &[SHARE_SPLITS],
+        "A host that retires the incumbent at 100 gives a version every run at any share above 0.",
+        |rig| {
+            rig.rules.resolve = |agent, channel, _| resolve(agent, channel, 0);
+        },
+    )
+    .on("displaced-is-unbound"),
 ];

@@ -135,7 +135,7 @@ catalogue! {
             "Once a version is active on `stable` at 100, every new run takes it.";
         SHARE_OBEYED "share-obeyed" &[Lifecycle], [Walkable, Canary], ["channel.resolve", "A.adjust"],
             "Beside an incumbent, a version takes no run at share 0 and every run at 100.";
-        SHARE_SPLITS "share-splits-runs" &[Lifecycle], [Walkable, Canary], ["channel.resolve"],
+        SHARE_SPLITS "share-splits-runs" &[Lifecycle, Rollbacks], [Walkable, Canary], ["channel.resolve"],
             "Beside an incumbent, a version takes few runs at share 1 and most of them at 99.";
         REMAINDER "remainder-goes-to-latest" &[Rollbacks], [Walkable, Canary, Rollback], ["channel.resolve"],
             "Of several earlier versions on the channel, the most recent takes the runs that a canary leaves.";

@@ -188,12 +188,7 @@ fn split_traffic(agent: &mut Agent, version: &str) -> Step {
     require(agent, version, State::Active)?;
     agent.race_with_key(SHARE_OBEYED, &Transition::adjust(version, 0))?;
     watch_traffic(agent, SHARE_OBEYED)?;
-    if agent.api.judge.cares_for(SHARE_SPLITS) {
-        for share in [1, 99] {
-            agent.transition(SHARE_SPLITS, &Transition::adjust(version, share))?;
-            agent.sample_split(version)?;
-        }
-    }
+    watch_split(agent, version)?;
     let whole = Transition::adjust(version, 100);
     agent.transition(SHARE_OBEYED, &whole)?;
     watch_traffic(agent, SHARE_OBEYED)?;
@@ -201,6 +196,18 @@ fn split_traffic(agent: &mut Agent, version: &str) -> Step {
     agent
         .transition(CANARY_ADJUSTED, &whole.because(REASON))
         .map(drop)
+}
+
+/// Tries the shares at which a few runs tell, unless an earlier canary has shown the split.
+pub fn watch_split(agent: &mut Agent, version: &str) -> Step {
+    if agent.traffic.split_sampled || !agent.api.judge.cares_for(SHARE_SPLITS) {
+        return Ok(());
+    }
+    for share in [1, 99] {
+        agent.transition(SHARE_SPLITS, &Transition::adjust(version, share))?;
+        agent.sample_split(version)?;
+    }
+    Ok(())
 }
 
 fn pause_and_resume(agent: &mut Agent, version: &str) -> Step {

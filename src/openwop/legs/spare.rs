@@ -4,7 +4,7 @@ use super::catalogue::{
     LATER_DRAFTS, Leg, PROMOTE_SETS_SHARE, REMAINDER, ROLLBACK_MOVES_TRAFFIC,
     ROLLBACK_NEEDS_PREDECESSOR, ROLLBACK_PASSES_OVER, ROLLBACK_RESTORES_LATEST, UNRELEASED_IDLE,
 };
-use super::lifecycle::{deprecate, require, watch_traffic};
+use super::lifecycle::{deprecate, require, watch_split, watch_traffic};
 use crate::openwop::model::agent::Agent;
 use crate::openwop::model::wire::{STABLE, State, Transition, Verb};
 use crate::runner::{Step, Stop};
@@ -112,6 +112,8 @@ pub fn stacked_on_stable(agent: &mut Agent) -> Step {
         agent.transition(PROMOTE_SETS_SHARE, &activation.at(0))?;
         require(agent, lower, State::Active)?;
         watch_traffic(agent, PROMOTE_SETS_SHARE)?;
+        // The first draft came in at 100, where a host may retire the incumbent. This one did not.
+        watch_split(agent, lower)?;
         agent.transition(PROMOTE_SETS_SHARE, &Transition::adjust(lower, 100))?;
     } else {
         agent.transition(LATER_DRAFTS, &activation)?;

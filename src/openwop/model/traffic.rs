@@ -31,6 +31,7 @@ pub struct Pinned {
 #[derive(Default)]
 pub struct Traffic {
     pub runs: Vec<Pinned>,
+    pub split_sampled: bool,
     /// Why runs tell nothing on this host. It spares each later run the same wait.
     unreadable: Option<Stop>,
 }
@@ -86,6 +87,7 @@ impl Agent<'_> {
             let why = Stop::skipped("no incumbent stays active on stable to share the runs with");
             return self.api.judge.give_up(SHARE_SPLITS, why);
         }
+        self.traffic.split_sampled = true;
         let earlier = self.traffic.runs.len();
         self.dispatch(SHARE_SPLITS, SAMPLE)?;
         let runs = &self.traffic.runs[earlier..];
