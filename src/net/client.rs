@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{Connector, DefaultConnector};
 use url::{Host, Url};
 
+use super::single_write::SingleWrite;
 use super::{Reply, Request};
 use crate::runner::{Exchange, Probe, Step, Stop};
 
@@ -52,8 +55,9 @@ impl Client {
             config = config.proxy(None);
         }
         let base = parsed.as_str().trim_end_matches('/').to_owned();
+        let connector = DefaultConnector::new().chain(SingleWrite);
         Ok(Self {
-            agent: config.build().into(),
+            agent: ureq::Agent::with_parts(config.build(), connector, DefaultResolver::default()),
             base,
         })
     }
@@ -188,7 +192,7 @@ fn config() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
         .http_status_as_error(false)
         .max_redirects(0)
         .input_buffer_size(64 << 10)
-        .output_buffer_size(16 << 10)
+        .output_buffer_size(32 << 10)
         .user_agent(concat!("shakedown/", env!("CARGO_PKG_VERSION")))
 }
 

@@ -3,6 +3,7 @@
 mod client;
 mod message;
 pub mod server;
+mod single_write;
 
 pub use client::Client;
 pub use message::{Reply, Request};
