@@ -43,7 +43,7 @@ pub const CLAUSES: &[Clause] = &[
     clause("identity.commit", "A commit is given by all 40 digits."),
     clause(
         "identity.digest",
-        "An artifact is given by a digest that starts with `sha256:`.",
+        "An artifact is given by its whole SHA-256 digest, labelled `sha256:`.",
     ),
     clause(
         "identity.provenance",

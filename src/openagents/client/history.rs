@@ -17,6 +17,16 @@ pub struct History {
     pub path: Vec<String>,
 }
 
+/// Whether two readings show one event. Keys of the host's own are free to change.
+pub fn is_same(one: &Value, other: &Value) -> bool {
+    let defined = |event| op::defined_keys(event, "/events/properties/events/items");
+    defined(one) == defined(other)
+}
+
+pub fn starts_with(events: &[Value], first: &[Value]) -> bool {
+    events.len() >= first.len() && events.iter().zip(first).all(|(a, b)| is_same(a, b))
+}
+
 pub fn events(reader: &Caller<'_>, run: &Run) -> Step<Vec<Value>> {
     let mut events: Vec<Value> = Vec::new();
     for _ in 0..MAX_PAGES {
@@ -68,10 +78,11 @@ impl History {
     }
 
     pub fn extends(&self, probe: &Probe, earlier: &[Value]) -> Step {
-        let changed = earlier
-            .iter()
-            .enumerate()
-            .find(|(index, event)| self.events.get(*index) != Some(event));
+        let changed = earlier.iter().enumerate().find(|(index, event)| {
+            self.events
+                .get(*index)
+                .is_none_or(|now| !is_same(now, event))
+        });
         let seen = changed.map(|(index, event)| {
             format!(
                 "{event} become {}",

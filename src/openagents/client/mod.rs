@@ -59,9 +59,11 @@ pub struct Visit<'a> {
     footprint: Mutex<Footprint>,
 }
 
-/// Random lower-case hex digits, up to 64 of them.
+/// Random lower-case hex digits.
 pub fn random_hex(digits: usize) -> String {
-    format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())[64 - digits..].to_owned()
+    let blocks = (0..digits.div_ceil(32)).map(|_| Uuid::new_v4().simple().to_string());
+    let hex: String = blocks.collect();
+    hex[hex.len() - digits..].to_owned()
 }
 
 pub fn random_digest() -> String {

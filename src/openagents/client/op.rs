@@ -22,11 +22,13 @@ const BODIES: [&str; 11] = [
     "revocation",
 ];
 
+static WIRE: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(WIRE_SCHEMA).expect("the embedded schema is JSON"));
+
 pub static SCHEMAS: LazyLock<HashMap<&str, Validator>> = LazyLock::new(|| {
-    let wire: Value = serde_json::from_str(WIRE_SCHEMA).expect("the embedded schema is JSON");
     let compile = |name| {
         let schema =
-            json!({ "$ref": format!("#/definitions/{name}"), "definitions": wire["definitions"] });
+            json!({ "$ref": format!("#/definitions/{name}"), "definitions": WIRE["definitions"] });
         (
             name,
             jsonschema::draft7::new(&schema).expect("the embedded schema is valid"),
@@ -34,6 +36,16 @@ pub static SCHEMAS: LazyLock<HashMap<&str, Validator>> = LazyLock::new(|| {
     };
     BODIES.map(compile).into()
 });
+
+/// The part of an object that the wire schema names, under this pointer into its definitions.
+pub fn defined_keys(object: &Value, definition: &str) -> Value {
+    let properties = WIRE
+        .pointer(&format!("/definitions{definition}/properties"))
+        .and_then(Value::as_object)
+        .expect("the embedded schema has that definition");
+    let keys = properties.keys();
+    keys.map(|key| (key, object[key].clone())).collect()
+}
 
 #[derive(Clone)]
 pub struct Op {

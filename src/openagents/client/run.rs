@@ -104,6 +104,11 @@ impl Run {
             .is_some_and(|receipt| !receipt.is_empty())
     }
 
+    /// The request without any keys of the host's own, which are free to change between reads.
+    pub fn request(&self) -> Value {
+        op::defined_keys(&self["request"], "/run/properties/request")
+    }
+
     pub fn created_at(&self) -> Timestamp {
         instant(&self["created_at"])
     }

@@ -88,6 +88,14 @@ impl<'a> Caller<'a> {
         self.request(&self.intent(environment)?)
     }
 
+    /// Asserts that a request is either turned down or failed at once.
+    pub fn gets_nowhere(&self, intent: &Value, which: impl Display) -> Step {
+        let answer = self.send(&op::request(intent))?;
+        answer.if_accepted()?.map_or(Ok(()), |run| {
+            self.visit.expect(&run.into(), &["failed"], which)
+        })
+    }
+
     /// Requests a run that must wait for approval.
     pub fn park(&self, environment: &Environment) -> Step<Run> {
         let run = self.deploy(environment)?;
@@ -119,14 +127,19 @@ impl<'a> Caller<'a> {
             "cancel_requested",
             "superseded_by_run_id",
             "environment",
-            "request",
         ] {
             let expected = format_args!("the run's `{key}` to stay {} after {after}", run[key]);
             self.visit
                 .probe
                 .check(now[key] == run[key], expected, &now[key])?;
         }
-        Ok(())
+        let expected = format_args!(
+            "the run's `request` to stay {} after {after}",
+            run.request()
+        );
+        self.visit
+            .probe
+            .check(now.request() == run.request(), expected, now.request())
     }
 
     /// Waits for a worker to finish with the run.
@@ -247,6 +260,13 @@ impl<'a> Caller<'a> {
             format_args!("the environment to have just its one run after {after}"),
             count,
         )
+    }
+
+    /// Whether the first page for this query shows a run. Ids may repeat across repositories.
+    pub fn lists(&self, run: &Run, query: &str) -> Step<bool> {
+        let page = self.ok(&op::runs(query))?;
+        let mut listed = items(&page["deployments"]).iter().cloned().map(Run::from);
+        Ok(listed.any(|other| other.request() == run.request()))
     }
 
     pub fn decisions(&self, run: &Run) -> Step<Vec<Value>> {

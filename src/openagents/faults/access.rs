@@ -1,16 +1,16 @@
 //! Faults in credentials, membership and the walls between repositories.
 
 use http::StatusCode;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Change::{Authority, Rule, Sql, Wire};
-use super::{Flaw, authorized_as_if, flaw};
+use super::{Flaw, authorized_as_if, elements, flaw};
 use crate::openagents::host::Inner;
 use crate::openagents::reference::api::{Call, Reply, Route};
 use crate::openagents::reference::authority::{Action, Caller, authorize};
 use crate::openagents::reference::records::Role;
 use crate::openagents::reference::refusal::Result;
-use crate::openagents::reference::seed::PRIVATE;
+use crate::openagents::reference::seed::{PRIVATE, PUBLIC};
 
 pub const FLAWS: &[Flaw] = &[
     flaw(
@@ -207,6 +207,26 @@ pub const FLAWS: &[Flaw] = &[
             inner.showing(Route::ListRuns, call, |call, page| {
                 if call.query.contains_key("state") {
                     *page = inner.answer(call.at(PRIVATE).by(inner, "owner")).1;
+                }
+            })
+        }),
+    ),
+    flaw(
+        "public-runs-listed-everywhere",
+        "cross-run",
+        "A repository's list of waiting runs also holds those of public repositories.",
+        Wire(|inner, call| {
+            inner.showing(Route::ListRuns, call, |call, page| {
+                if call
+                    .query
+                    .get("state")
+                    .is_some_and(|state| state == "waiting_for_approval")
+                {
+                    let mut public = inner.answer(call.at(PUBLIC)).1;
+                    page["deployments"] = elements(&mut page["deployments"])
+                        .chain(elements(&mut public["deployments"]))
+                        .map(Value::take)
+                        .collect();
                 }
             })
         }),

@@ -6,7 +6,10 @@ use super::Change::{Authority, Policy, Rule, Sql, Wire};
 use super::{Flaw, authorized_as_if, elements, flaw, judged_as_if};
 use crate::openagents::reference::api::Route;
 use crate::openagents::reference::authority::{Action, Principal, authorize};
-use crate::openagents::reference::records::{Approval, CheckStatus, Decision, Protection, Role};
+use crate::openagents::reference::records::{
+    Approval, Bytes, CheckStatus, Decision, Protection, Role,
+};
+use crate::openagents::reference::rules::RULES;
 
 pub const FLAWS: &[Flaw] = &[
     flaw("missing-check-admits", "chk-pending run-gated", "A required check that was never published is not waited for.",
@@ -27,6 +30,21 @@ pub const FLAWS: &[Flaw] = &[
         Rule(|rules| rules.subject = |repository, bytes| format!("{repository} {}", bytes.artifact_digest))),
     flaw("check-compares-short-digests", "chk-exact-bytes", "Digests are compared by their first 12 digits.",
         Rule(|rules| rules.subject = |repository, bytes| format!("{repository} {} {:.19}", bytes.commit_sha, bytes.artifact_digest))),
+    flaw("check-compares-short-commits", "chk-exact-bytes", "Commits are compared by their first 12 digits.",
+        Rule(|rules| rules.subject = |repository, bytes| format!("{repository} {:.12} {}", bytes.commit_sha, bytes.artifact_digest))),
+    flaw("check-keeps-first-age", "chk-stale", "A check's age counts from its first publication, even as `pending`.",
+        Wire(|inner, call| {
+            inner.tamper("CREATE TEMP TRIGGER IF NOT EXISTS fault AFTER UPDATE ON checks BEGIN
+                UPDATE checks SET record = json_set(record, '$.published_at', OLD.record ->> 'published_at') WHERE rowid = NEW.rowid; END", &Value::Null);
+            inner.showing(Route::Publish, call, |call, check| {
+                let stored = inner.plane.transact(|txn| {
+                    let repository = call.address.as_ref().map_or("", |address| &address.repository);
+                    let [name, commit_sha, artifact_digest] = ["name", "commit_sha", "artifact_digest"].map(|key| check[key].as_str().unwrap_or_default().to_owned());
+                    Ok(txn.db.check(&(RULES.subject)(repository, &Bytes { commit_sha, artifact_digest }), &name)?)
+                });
+                check["published_at"] = stored.ok().flatten().map(|stored| stored.published_at.to_string()).into();
+            })
+        })),
     flaw("failed-check-waits", "chk-failed", "A failed check leaves the run waiting.",
         Policy(|facts| judged_as_if(facts, |facts| facts.checks.retain(|check| check.status != CheckStatus::Failed)))),
     flaw("check-validity-ignored", "chk-stale", "The environment's validity limit is ignored.",
@@ -64,6 +82,13 @@ pub const FLAWS: &[Flaw] = &[
             }
             _ => authorize(caller, action),
         })),
+    flaw("own-approval-keeps-counting", "apr-self", "A requester's approval still counts after duties are separated.",
+        Policy(|facts| judged_as_if(facts, |facts| facts.protection.separation_of_duties = false))),
+    flaw("requester-rejects", "apr-self", "Separation of duties covers approvals and not rejections.",
+        Wire(|inner, call| inner.instead_of(Route::Decide, 403, call, |call, refusal| {
+            let is_own_rejection = call.body["decision"] == "rejected" && refusal.1["error"]["detail"] == "self_approval";
+            if is_own_rejection { inner.answer(call.by(inner, "second_maintainer")) } else { refusal }
+        }))),
     flaw("separation-cannot-be-dropped", "apr-self", "A requester cannot approve even where the policy allows it.",
         Authority(|caller, action| match action {
             Action::Decide(run, policy) => authorize(caller, Action::Decide(run, &Protection { separation_of_duties: true, ..policy.clone() })),

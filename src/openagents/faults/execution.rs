@@ -9,7 +9,7 @@ use super::{Flaw, flaw, judged_as_if};
 use crate::openagents::host::Parts;
 use crate::openagents::reference::lifecycle::{State, is_legal};
 use crate::openagents::reference::provider::{Execution, Provider, Report};
-use crate::openagents::reference::records::Concurrency;
+use crate::openagents::reference::records::{Concurrency, Outcome};
 use crate::openagents::reference::rules::{Clash, Ending, RULES};
 
 pub const FLAWS: &[Flaw] = &[
@@ -36,8 +36,20 @@ pub const FLAWS: &[Flaw] = &[
         })),
     flaw("worker-ignores-freeze", "run-policy-recheck ref-freeze-after-queue", "The worker does not see a freeze declared after queueing.",
         Rule(|rules| rules.execution.evaluate = |facts| judged_as_if(facts, |facts| facts.protection.frozen = false))).on("slow-worker"),
-    flaw("worker-ignores-checks", "run-policy-recheck ref-clock", "The worker does not look at the checks again.",
+    flaw("worker-ignores-checks", "run-check-recheck ref-clock", "The worker does not look at the checks again.",
         Rule(|rules| rules.execution.evaluate = |facts| judged_as_if(facts, |facts| facts.protection.required_checks.clear()))).on("slow-worker"),
+    flaw("worker-ignores-sources", "run-policy-recheck", "The worker does not look at the branch list again.",
+        Rule(|rules| rules.execution.evaluate = |facts| judged_as_if(facts, |facts| facts.protection.allowed_branches.clear()))).on("slow-worker"),
+    flaw("worker-ignores-pending", "run-check-recheck", "The worker stops only for a rule that blocks, and not for one that is pending again.",
+        Rule(|rules| rules.execution.evaluate = |facts| {
+            (RULES.execution.evaluate)(facts).into_iter().filter(|finding| finding.outcome != Outcome::Pending).collect()
+        })).on("slow-worker"),
+    flaw("worker-ignores-revocation", "run-grant-recheck", "Authority is rechecked at admission, and not by the worker.",
+        Rule(|rules| rules.execution.still_stands = |_, _| Ok(()))).on("slow-worker"),
+    flaw("success-is-superseded", "run-next", "A newer request supersedes the runs that have succeeded.",
+        Sql("CREATE TEMP TRIGGER fault AFTER INSERT ON runs WHEN EXISTS (SELECT 1 FROM environments
+                 WHERE record ->> 'name' = NEW.record ->> 'environment' AND record ->> '$.protection.concurrency' = 'supersede') BEGIN
+             UPDATE runs SET record = json_set(record, '$.state', 'superseded') WHERE lane = NEW.lane AND state = 'succeeded'; END")),
     flaw("missing-secret-is-empty", "run-secret-boundary", "A secret without a value resolves to an empty one.",
         Rule(|rules| rules.secret = |vault, environment, name| match (RULES.secret)(vault, environment, name) {
             Err("secret_unavailable") => Ok(String::new()),

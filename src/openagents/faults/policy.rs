@@ -27,6 +27,18 @@ pub const FLAWS: &[Flaw] = &[
             let patterns = facts.protection.allowed_branches.iter_mut().chain(&mut facts.protection.allowed_tags);
             patterns.for_each(|pattern| *pattern = pattern.replace('*', "**"));
         }))),
+    flaw("inner-star-is-final", "pol-branches", "A pattern ends at its first `*`, wherever that is.",
+        Policy(|facts| judged_as_if(facts, |facts| {
+            for pattern in &mut facts.protection.allowed_branches {
+                pattern.truncate(pattern.find('*').map_or(pattern.len(), |star| star + 1));
+            }
+        }))),
+    flaw("no-ref-is-trunk", "pol-branches grant-full-context", "A request that names no ref is taken to come from the default branch.",
+        Wire(|inner, call| inner.asking(Route::Request, call, |call| {
+            if call.body["source_ref"].is_null() {
+                call.body["source_ref"] = "refs/heads/trunk".into();
+            }
+        }))),
     flaw("branch-list-admits-tags", "pol-branches", "With only branches listed, any tag is admitted.",
         Policy(|facts| judged_as_if(facts, |facts| {
             if facts.protection.allowed_tags.is_empty() && !facts.protection.allowed_branches.is_empty() {
@@ -67,6 +79,12 @@ pub const FLAWS: &[Flaw] = &[
         Policy(|facts| judged_as_if(facts, |facts| {
             let now = facts.now;
             facts.request.artifact_created_at.iter_mut().for_each(|built| *built = now.plus(-(now.seconds_since(*built) % 86_400)));
+        }))),
+    flaw("age-drops-the-offset", "pol-artifact-age", "A build time is read as UTC, whatever its offset.",
+        Wire(|inner, call| inner.asking(Route::Request, call, |call| {
+            if let Some((local, _)) = call.body["artifact_created_at"].as_str().and_then(|time| time.split_once('+')) {
+                call.body["artifact_created_at"] = format!("{local}Z").into();
+            }
         }))),
     flaw("approval-stops-the-clock", "pol-ageing", "Limits of age are not looked at again once a run is approved.",
         Policy(|facts| judged_as_if(facts, |facts| {

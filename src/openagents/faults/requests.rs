@@ -63,6 +63,27 @@ pub const FLAWS: &[Flaw] = &[
                 call.body["artifact_digest"] = format!("sha256:{}", sha256(&[hex])).into();
             }
         }))),
+    flaw("short-digest-padded", "req-sha256-only", "A digest of 32 to 63 digits is taken.",
+        Wire(|inner, call| inner.asking(Route::Request, call, |call| {
+            let hex = call.body["artifact_digest"].as_str().and_then(|digest| digest.strip_prefix("sha256:"));
+            if let Some(hex) = hex.filter(|hex| hex.len() >= 32) {
+                call.body["artifact_digest"] = format!("sha256:{hex:0<64}").into();
+            }
+        }))),
+    flaw("input-digest-omits-artifact", "req-digests", "The input digest that a run shows covers the commit alone.",
+        Wire(|inner, call| {
+            let (status, mut body) = inner.answer(call);
+            if let Some(commit) = body["request"]["commit_sha"].as_str() {
+                body["input_digest"] = sha256(&[commit]).into();
+            }
+            (status, body)
+        })),
+    flaw("keys-ignore-case", "idem-replay", "Keys that differ only in case are one key.",
+        Wire(|inner, call| inner.asking(Route::Request, call, |call| {
+            if let Some(Value::String(key)) = call.body.get_mut("idempotency_key") {
+                key.make_ascii_lowercase();
+            }
+        }))),
     flaw("ref-picks-commit", "req-provenance", "A branch that exists is resolved, and its head is deployed.",
         Wire(|inner, call| inner.asking(Route::Request, call, |call| {
             let known = commits(inner, call);

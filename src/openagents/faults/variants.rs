@@ -9,15 +9,17 @@ use super::Change::{self, Assembly, Authority, Policy, Rule, Sql, Wire};
 use super::execution::wrap_provider;
 use super::grants::{omissions_match, stretched};
 use super::{elements, judged_as_if};
-use crate::openagents::host::Inner;
+use crate::openagents::host::{Inner, Parts};
 use crate::openagents::reference::api::{Call, Reply, Route};
 use crate::openagents::reference::authority::{Action, Caller, Principal, authorize, require};
 use crate::openagents::reference::lifecycle::State;
 use crate::openagents::reference::policy::Facts;
+use crate::openagents::reference::provider::Report;
 use crate::openagents::reference::records::{
     Actor, CheckStatus, Finding, Outcome, Protection, Role,
 };
 use crate::openagents::reference::refusal::{Refusal, Result};
+use crate::openagents::reference::rules::RULES;
 use crate::openagents::reference::seed::PUBLIC;
 
 pub struct Legal {
@@ -86,7 +88,7 @@ pub const ALL: &[Legal] = &[
     },
     Legal {
         name: "dialect",
-        summary: "Has its own ids, event types, messages and receipts, extra keys and events, a flat window, and times in whole seconds.",
+        summary: "Has its own ids, event types, messages and receipts, extra events, extra keys that change with each read, a flat window, and times in whole seconds.",
         legs: OVER_HTTP,
         changes: &[
             Sql("CREATE TEMP TRIGGER variant AFTER INSERT ON events WHEN NEW.record ->> 'to_state' IS NOT NULL BEGIN
@@ -102,19 +104,31 @@ pub const ALL: &[Legal] = &[
         changes: &[Assembly(|parts| parts.worker_pause = None)],
     },
     Legal {
+        name: "abrupt",
+        summary: "Claims a run at once and deploys it slowly, and fails it if it is cancelled meanwhile.",
+        legs: &["run-*"],
+        changes: &[
+            Assembly(deploy_slowly),
+            Rule(|rules| rules.settle = |report, cancel_requested| {
+                (RULES.settle)(if cancel_requested { Report::Failed("cancelled".into()) } else { report }, false)
+            }),
+        ],
+    },
+    Legal {
         name: "slow-worker",
         summary: "Takes a while to claim a run, and a while to deploy it.",
         legs: &["run-*", "conc-*", "cancel-*", "life-*", "evt-*"],
-        changes: &[Assembly(|parts| {
-            parts.worker_pause = Some(SLOWNESS);
-            wrap_provider(parts, |provider, execution| {
-                let report = provider.deploy(&execution);
-                std::thread::sleep(SLOWNESS);
-                report
-            });
-        })],
+        changes: &[Assembly(|parts| parts.worker_pause = Some(SLOWNESS)), Assembly(deploy_slowly)],
     },
 ];
+
+fn deploy_slowly(parts: &mut Parts) {
+    wrap_provider(parts, |provider, execution| {
+        let report = provider.deploy(&execution);
+        std::thread::sleep(SLOWNESS);
+        report
+    });
+}
 
 fn upstream_authority(caller: &Caller, action: Action<'_>) -> Result<()> {
     let mut caller = caller.clone();
@@ -377,5 +391,5 @@ fn translate(value: &mut Value) {
                 .map(|(key, value)| (format!("window_{key}"), value)),
         );
     }
-    object.insert("links".into(), json!([]));
+    object.insert("trace".into(), uuid::Uuid::new_v4().to_string().into());
 }

@@ -19,7 +19,7 @@ pub const LEGS: &[Case] = &[
         "apr-self",
         Wire(own),
         "principals.separation",
-        "A requester cannot approve their own run, unless the policy drops separation of duties.",
+        "A requester has no say in their own run, unless the policy drops separation of duties.",
     ),
     leg(
         "apr-roles",
@@ -133,9 +133,12 @@ fn own(visit: &Visit<'_>) -> Step {
     ] {
         for requester in &requesters {
             let run = requester.park(&environment)?;
-            requester
-                .send(&op::approve(&run.id))?
-                .forbidden(&["self_approval"], "approving one's own request")?;
+            for (decision, deciding) in [("approved", "approving"), ("rejected", "rejecting")] {
+                requester.send(&op::decide(&run.id, decision))?.forbidden(
+                    &["self_approval"],
+                    format_args!("{deciding} one's own request"),
+                )?;
+            }
             visit.probe.equal(
                 "the number of decisions after a refused one",
                 owner.decisions(&run)?.len(),
@@ -159,6 +162,20 @@ fn own(visit: &Visit<'_>) -> Step {
         owner
             .send(&op::approve(&run.id))?
             .forbidden(&["self_approval"], "a requester's approval after another's")?;
+
+        let relaxed =
+            owner.environment(json!({ "required_approvals": 2, "separation_of_duties": false }))?;
+        let run = owner.park(&relaxed)?;
+        owner.run(&op::approve(&run.id))?;
+        owner.ok(&relaxed
+            .with_policy(json!({ "separation_of_duties": true }))
+            .put())?;
+        visit.expect(
+            &maintainer.run(&op::approve(&run.id))?,
+            &[PARKED],
+            "a run whose requester gave one of its two approvals before duties were separated",
+        )?;
+
         let theirs = maintainer.park(&owner.parking()?)?;
         visit.expect(
             &owner.run(&op::approve(&theirs.id))?,

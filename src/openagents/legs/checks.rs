@@ -127,6 +127,16 @@ fn exact_bytes(visit: &Visit<'_>) -> Step {
             .ok()
     };
     let early = owner.request(&intent)?;
+    // No such commit exists, so a host may refuse it.
+    let near_commit = json!({ "commit_sha": altered(owner.repository.commit(0)?, 1) });
+    owner
+        .try_publish(&owner.check(&name, &intent, "succeeded").with(near_commit))?
+        .if_accepted()?;
+    owner.finds(
+        &early,
+        &["checking"],
+        "a run after a check succeeded for a commit that differs in its last digit",
+    )?;
     for status in ["succeeded", "failed"] {
         for miss in &near_misses {
             publish(miss, status)?;
@@ -204,7 +214,15 @@ fn stale(visit: &Visit<'_>) -> Step {
     owner
         .try_publish(&owner.check(&name, &postdated, "succeeded").with(claim))?
         .if_accepted()?;
+    let slow = owner.intent(&brief)?;
+    let begun = owner.publish(&name, &slow, "pending")?;
     visit.elapse(A_MOMENT)?;
+    let ended = owner.publish(&name, &slow, "succeeded")?;
+    visit.probe.check(
+        instant(&ended["published_at"]) > instant(&begun["published_at"]),
+        "a check's age to start again when its status changes",
+        format_args!("`published_at` still {}", ended["published_at"]),
+    )?;
     visit.expect(
         &owner.request(&postdated)?,
         HELD_BACK,

@@ -82,7 +82,7 @@ fn paging(visit: &Visit<'_>) -> Step {
     bare.path = format!("deployments/{}/events", run.id);
     let first = owner.ok(&bare)?;
     visit.probe.check(
-        items(&first["events"]).first() == all.first(),
+        history::starts_with(items(&first["events"]), &all[..1]),
         "a read without parameters to begin at the first event",
         sequences(items(&first["events"])),
     )?;
@@ -96,7 +96,7 @@ fn paging(visit: &Visit<'_>) -> Step {
             let expected =
                 format_args!("events {} after {after} with limit={limit}", sequences(due));
             visit.probe.check(
-                seen.starts_with(due) && seen.len() <= limit,
+                history::starts_with(seen, due) && seen.len() <= limit,
                 expected,
                 sequences(seen),
             )?;

@@ -29,6 +29,12 @@ pub const LEGS: &[Case] = &[
         "Repeating a request that has succeeded deploys nothing more.",
     ),
     leg(
+        "run-next",
+        Worker(next),
+        "states.terminal policy.concurrency",
+        "Under every concurrency mode, a run that has succeeded neither holds up the next nor is displaced by it.",
+    ),
+    leg(
         "run-authority-recheck",
         Worker(revoked),
         "principals.recheck worker.recheck",
@@ -92,7 +98,7 @@ fn success(visit: &Visit<'_>) -> Step {
             &run["result_reason"],
         )?;
         visit.probe.check(
-            run["request"] == requested["request"],
+            run.request() == requested.request(),
             "the request as it was made",
             &run["request"],
         )?;
@@ -195,6 +201,28 @@ fn once(visit: &Visit<'_>) -> Step {
         )?;
     }
     owner.finds_no_run_but(&again, "a repeated request")
+}
+
+fn next(visit: &Visit<'_>) -> Step {
+    let owner = visit.owner()?;
+    let environment = preview(&owner, json!({}))?;
+    let done = owner.settled(&owner.deploy(&environment)?)?;
+    visit.expect(
+        &done,
+        &["succeeded"],
+        "an admitted run on the fake provider",
+    )?;
+    for mode in ["reject", "supersede", "cancel"] {
+        let policy = json!({ "concurrency": mode, "required_approvals": 1 });
+        let newer = owner.deploy(&owner.put(environment.with_policy(policy))?)?;
+        visit.expect(
+            &newer,
+            &[PARKED],
+            format_args!("a request under `{mode}` after a success"),
+        )?;
+        owner.finds_unchanged(&done, format_args!("a newer request under `{mode}`"))?;
+    }
+    Ok(())
 }
 
 /// Lets a run through its last gate with `release`, and asserts that it still never deploys.

@@ -26,7 +26,7 @@ pub const LEGS: &[Case] = &[
         "grant-full-context",
         Wire(full_context),
         "principals.context",
-        "A grant's request is refused when it leaves out the workflow or the run id.",
+        "A grant's request is refused when it leaves out the ref, the workflow or the run id.",
     ),
     leg(
         "grant-no-widening",
@@ -226,7 +226,8 @@ fn full_context(visit: &Visit<'_>) -> Step {
     let workflow = owner.grant_for(&environment)?.workflow;
     let control = workflow.park(&environment)?;
     for omitted in [
-        &["source_workflow"][..],
+        &["source_ref"][..],
+        &["source_workflow"],
         &["workflow_run_id"],
         &["source_workflow", "workflow_run_id"],
     ] {
@@ -250,7 +251,17 @@ fn full_context(visit: &Visit<'_>) -> Step {
         !bare.succeeded(),
         "a grant may publish a check without stating its context",
     );
-    owner.finds_no_run_but(&control, "refused requests")
+    owner.finds_no_run_but(&control, "refused requests")?;
+    for blank in [json!(null), json!("")] {
+        let intent = workflow
+            .intent(&environment)?
+            .with(json!({ "workflow_run_id": blank }));
+        visit.remark_unless(
+            !workflow.send(&op::request(&intent))?.succeeded(),
+            format_args!("a `workflow_run_id` of {blank} matches any grant's"),
+        );
+    }
+    Ok(())
 }
 
 fn no_widening(visit: &Visit<'_>) -> Step {

@@ -84,12 +84,14 @@ fn replay(visit: &Visit<'_>) -> Step {
     replays(&owner, &intent, &owner.reread(&first)?)?;
 
     let long = |last| json!({ "idempotency_key": format!("{:k<200}{last}", environment.name) });
-    let [one, other] = ["a", "b"].map(|last| owner.request(&intent.with(long(last))));
-    visit.probe.check(
-        one?.id != other?.id,
-        "two long keys that differ at the end to make two runs",
-        "one run",
-    )?;
+    let one = owner.request(&intent.with(long("a")))?;
+    for (last, how) in [("b", "at the end"), ("A", "in case")] {
+        visit.probe.check(
+            owner.request(&intent.with(long(last)))?.id != one.id,
+            format_args!("two long keys that differ only {how} to make two runs"),
+            "one run",
+        )?;
+    }
 
     let frozen = owner.put(environment.with_policy(json!({ "frozen": true })))?;
     let intent = owner.intent(&frozen)?;

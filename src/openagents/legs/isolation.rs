@@ -52,22 +52,25 @@ fn cross_run(visit: &Visit<'_>) -> Step {
         ] {
             outsider.is_refused(&op, DENIED, format_args!("{op} under {path}"))?;
         }
-        for query in ["limit=20", "limit=20&state=waiting_for_approval"] {
-            let page = outsider.ok(&op::runs(query))?;
-            let is_listed = items(&page["deployments"])
-                .iter()
-                .any(|listed| listed["request"] == run["request"]);
-            visit.probe.check(
-                !is_listed,
-                format_args!("{path} to list only its own runs"),
-                "another repository's run",
-            )?;
-        }
+        lists_only_its_own(outsider, &run)?;
+        let local = visit.owner_of(outsider.repository.place)?;
+        lists_only_its_own(&owner, &local.park(&local.parking()?)?)?;
     }
     visit
         .probe
         .equal("the number of decisions", owner.decisions(&run)?.len(), 0)?;
     owner.finds_unchanged(&run, "calls through other repositories")
+}
+
+fn lists_only_its_own(reader: &Caller<'_>, foreign: &Run) -> Step {
+    for query in ["limit=100", "limit=100&state=waiting_for_approval"] {
+        reader.visit.probe.check(
+            !reader.lists(foreign, query)?,
+            format_args!("{} to list only its own runs", reader.repository.name),
+            "another repository's run",
+        )?;
+    }
+    Ok(())
 }
 
 fn cross_binding(visit: &Visit<'_>) -> Step {
@@ -141,7 +144,7 @@ fn namesakes(visit: &Visit<'_>) -> Step {
     let namesake =
         stranger.request(&intent.with(json!({ "commit_sha": stranger.repository.commit(0)? })))?;
     visit.probe.check(
-        namesake["request"] != run["request"],
+        namesake.request() != run.request(),
         "a key used in two repositories to make two runs",
         "one run",
     )?;

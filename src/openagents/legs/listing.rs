@@ -33,8 +33,13 @@ fn pages(visit: &Visit<'_>) -> Step {
         .iter()
         .try_for_each(|run| owner.run(&op::cancel(&run.id)).map(drop))?;
 
+    // Other legs' runs lie between these, and a cursor must not skip them either.
+    let recent = owner.runs_back_to(&runs[0], "limit=100")?;
+    let since = recent
+        .iter()
+        .filter(|run| run.created_at() >= runs[0].created_at());
     for (query, state, due) in [
-        ("limit=2", None, runs.iter().collect()),
+        ("limit=2", None, runs.iter().chain(since).collect()),
         (
             "limit=2&state=cancelled",
             Some("cancelled"),

@@ -302,6 +302,17 @@ fn artifact_age(visit: &Visit<'_>) -> Step {
     for ago in [HOUR + 5, 24 * HOUR + 60] {
         judged(&owner, &environment, &built(ago), Some("artifact_too_old"))?;
     }
+    // Two hours old, and one minute old to a host that drops the offset.
+    let eastern = shifted(now, -60).replace('Z', "+02:00");
+    let workflow = owner.grant_for(&environment)?.workflow;
+    workflow.gets_nowhere(
+        &workflow
+            .intent(&environment)?
+            .with(json!({ "artifact_created_at": eastern })),
+        format_args!(
+            "a request at {now} for an artifact built at {eastern}, under a limit of an hour,"
+        ),
+    )?;
     let future = owner
         .send(&op::request(
             &owner.intent(&environment)?.with(built(-24 * HOUR)),

@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Body::Worker;
 use super::concurrency::{is_turned_away, preview};
@@ -23,13 +23,25 @@ pub const LEGS: &[Case] = &[
         "run-policy-recheck",
         Worker(policy_recheck),
         "worker.recheck",
-        "A freeze or a failed check that arrives while a run is `queued` stops it.",
+        "A freeze or a stricter branch list that arrives while a run is `queued` stops it.",
+    ),
+    leg(
+        "run-check-recheck",
+        Worker(check_recheck),
+        "worker.recheck",
+        "A check that fails or turns pending while a run is `queued` stops it.",
+    ),
+    leg(
+        "run-grant-recheck",
+        Worker(grant_recheck),
+        "principals.recheck worker.recheck",
+        "Revoking a grant while its run is `queued` stops the run.",
     ),
     leg(
         "run-cancel-race",
         Worker(cancel_race),
         "worker.cancellation states.terminal",
-        "A cancel that races the worker ends in `cancelled` or `succeeded` by legal steps, and `cancelled` is final.",
+        "A cancel that races the worker lets the run end by legal steps, and an answer of `cancelled` is final.",
     ),
     leg(
         "run-cancel-deploying",
@@ -45,13 +57,16 @@ pub const LEGS: &[Case] = &[
     ),
 ];
 
-/// `attempt` gives the run's end if it caught the run in the right state. That end must not be `succeeded`.
+/// `attempt` gives the run's fate if it caught the run in the right state. That must not be `succeeded`.
 fn is_stopped(visit: &Visit<'_>, which: &str, attempt: impl Fn() -> Step<Option<Run>>) -> Step {
     let mut slipped = 0;
     for _ in 0..TRIES {
         let Some(run) = attempt()? else { continue };
-        slipped += usize::from(run.state() == "succeeded");
-        if run.state() != "succeeded" || slipped == 2 {
+        if run.state() != "succeeded" {
+            return Ok(());
+        }
+        slipped += 1;
+        if slipped == 2 {
             return visit.expect(&run, &["failed", "cancelled"], which);
         }
     }
@@ -61,35 +76,79 @@ fn is_stopped(visit: &Visit<'_>, which: &str, attempt: impl Fn() -> Step<Option<
     Ok(())
 }
 
-fn policy_recheck(visit: &Visit<'_>) -> Step {
-    let owner = visit.owner()?;
-    for (freezes, which) in [
-        (true, "a run that was still queued when a freeze began"),
-        (false, "a run that was still queued when its check failed"),
-    ] {
-        is_stopped(visit, which, || {
-            let check = visit.fresh_name();
-            let environment = owner.environment(json!({ "required_checks": [check] }))?;
-            let intent = owner.intent(&environment)?;
-            // One check releases all three, so the last has others to wait behind.
-            let request =
-                || owner.request(&intent.with(json!({ "idempotency_key": visit.fresh_name() })));
-            let [_, _, run] = [request()?, request()?, request()?];
-            owner.publish(&check, &intent, "succeeded")?;
-            if freezes {
-                owner.ok(&environment.with_policy(json!({ "frozen": true })).put())?;
-            } else {
-                owner.publish(&check, &intent, "failed")?;
-            }
-            let seen = owner.reread(&run)?;
-            let is_unclaimed =
-                seen.state() == "queued" && seen["attempt_count"] == run["attempt_count"];
-            (is_unclaimed || seen.state() == "failed")
-                .then(|| owner.settled(&run))
-                .transpose()
-        })?;
+/// What can take a run's admission away after it is queued.
+enum Upset {
+    Policy(Value),
+    Check(&'static str),
+    Revocation,
+}
+
+/// Queues a workflow's run and upsets it. `None` if a worker had it by then.
+fn upset_in_queue(owner: &Caller<'_>, upset: &Upset) -> Step<Option<Run>> {
+    let visit = owner.visit;
+    let check = visit.fresh_name();
+    let environment = owner.environment(json!({ "required_checks": [check] }))?;
+    let grant = owner.grant_for(&environment)?;
+    let workflow = &grant.workflow;
+    let intent = workflow.intent(&environment)?;
+    let publish = |status| op::publish(&workflow.check(&check, &intent, status));
+    // One check releases all three, so the last has others to wait behind.
+    let request =
+        || workflow.request(&intent.with(json!({ "idempotency_key": visit.fresh_name() })));
+    let [_, _, run] = [request()?, request()?, request()?];
+    workflow.ok(&publish("succeeded"))?;
+    match upset {
+        Upset::Policy(change) => owner.ok(&environment.with_policy(change.clone()).put()),
+        Upset::Check(status) => workflow.ok(&publish(status)),
+        Upset::Revocation => owner.ok(&op::revoke(&grant.id)),
+    }?;
+    let seen = owner.reread(&run)?;
+    let is_unclaimed = seen.state() == "queued" && seen["attempt_count"] == run["attempt_count"];
+    if !is_unclaimed {
+        return Ok(Some(seen).filter(|seen| seen.state() == "failed"));
     }
-    Ok(())
+    // A host may hold a run whose check is pending again, so its end is not waited for.
+    if matches!(upset, Upset::Check("pending")) {
+        let_worker_pass(owner)?;
+        let seen = owner.reread(&run)?;
+        if seen.state() == "queued" {
+            return Ok(Some(seen));
+        }
+    }
+    owner.settled(&run).map(Some)
+}
+
+fn are_stopped_in_queue(visit: &Visit<'_>, upsets: &[(Upset, &str)]) -> Step {
+    let owner = visit.owner()?;
+    upsets.iter().try_for_each(|(upset, when)| {
+        let which = format!("a run that was still queued when {when}");
+        is_stopped(visit, &which, || upset_in_queue(&owner, upset))
+    })
+}
+
+fn policy_recheck(visit: &Visit<'_>) -> Step {
+    let off_the_list = json!({ "allowed_branches": ["release"] });
+    are_stopped_in_queue(
+        visit,
+        &[
+            (Upset::Policy(json!({ "frozen": true })), "a freeze began"),
+            (Upset::Policy(off_the_list), "its branch was disallowed"),
+        ],
+    )
+}
+
+fn check_recheck(visit: &Visit<'_>) -> Step {
+    are_stopped_in_queue(
+        visit,
+        &[
+            (Upset::Check("failed"), "its check failed"),
+            (Upset::Check("pending"), "its check turned pending"),
+        ],
+    )
+}
+
+fn grant_recheck(visit: &Visit<'_>) -> Step {
+    are_stopped_in_queue(visit, &[(Upset::Revocation, "its grant was revoked")])
 }
 
 fn cancel_race(visit: &Visit<'_>) -> Step {
@@ -104,10 +163,11 @@ fn cancel_race(visit: &Visit<'_>) -> Step {
     }
     let_worker_pass(&owner)?;
     for answered in &raced {
-        let states: &[&str] = if answered.state() == "cancelled" {
-            &["cancelled"]
-        } else {
-            &["cancelled", "succeeded"]
+        let states: &[&str] = match answered.state() {
+            "cancelled" => &["cancelled"],
+            // A provider that is told to stop may answer with an error.
+            _ if answered["cancel_requested"] == true => &["cancelled", "failed", "succeeded"],
+            _ => &["cancelled", "succeeded"],
         };
         visit.expect(
             &outcome(&owner, answered)?.run,
@@ -118,15 +178,24 @@ fn cancel_race(visit: &Visit<'_>) -> Step {
     Ok(())
 }
 
-/// Requests a run, and watches closely until a worker has taken it. `None` if it was over by then.
-fn catch_deploying(owner: &Caller<'_>, environment: &Environment) -> Step<Option<Run>> {
+/// Requests a run and has `glance` look at it closely, until a worker has taken it.
+/// `None` if it was over by then.
+fn catch(
+    owner: &Caller<'_>,
+    environment: &Environment,
+    glance: impl Fn(&Run) -> Step<Run>,
+) -> Step<Option<Run>> {
     let probe = owner.visit.probe;
     let started = Instant::now();
     let mut run = owner.deploy(environment)?;
     owner
         .visit
         .expect(&run, ADMITTED, "a request that no rule holds back")?;
-    while run.state() == "queued" {
+    loop {
+        run = glance(&run)?;
+        if run.state() != "queued" {
+            return Ok(Some(run).filter(|run| run.state() != "succeeded"));
+        }
         if started.elapsed() > probe.timeout() {
             return Err(Stop::Blocked(format!(
                 "waited {:?} for a worker to take the run",
@@ -134,30 +203,40 @@ fn catch_deploying(owner: &Caller<'_>, environment: &Environment) -> Step<Option
             )));
         }
         probe.pause(GLANCE.max(started.elapsed() / 50))?;
-        run = owner.reread(&run)?;
     }
-    Ok(Some(run).filter(|run| run.state() == "deploying"))
+}
+
+/// Cancels the run if it is deploying, and otherwise reads it. With the precondition, one call
+/// has to land in that state, where a read and then a cancel would make two.
+fn cancel_if_deploying(owner: &Caller<'_>, run: &Run) -> Step<Run> {
+    let cancel = op::cancel(&run.id).with(json!({ "if_state": "deploying" }));
+    let mut was_deploying = false;
+    loop {
+        let answer = owner.send(&cancel)?;
+        if answer.status != 409 {
+            return answer.run();
+        }
+        let now = owner.reread(run)?;
+        if now.state() != "deploying" {
+            return Ok(now);
+        }
+        owner.visit.probe.check(
+            !was_deploying,
+            "a cancel of a deploying run to be accepted",
+            answer,
+        )?;
+        was_deploying = true;
+    }
 }
 
 fn cancel_deploying(visit: &Visit<'_>) -> Step {
     let owner = visit.owner()?;
     let environment = owner.environment(json!({}))?;
     is_stopped(visit, "a run that was cancelled while it deployed", || {
-        let Some(run) = catch_deploying(&owner, &environment)? else {
+        let Some(run) = catch(&owner, &environment, |run| cancel_if_deploying(&owner, run))? else {
             return Ok(None);
         };
-        let answer = owner.send(&op::cancel(&run.id))?;
-        if answer.status == 409 {
-            return owner
-                .finds(
-                    &run,
-                    &["succeeded"],
-                    "a deploying run whose cancel was refused",
-                )
-                .map(|_| None);
-        }
-        let answered = answer.run()?;
-        if answered.state() == "cancelled" {
+        if run.state() == "cancelled" {
             visit
                 .probe
                 .note("a cancel ends a deploying run at once, without waiting for the provider");
@@ -179,7 +258,7 @@ fn deploying_kept(visit: &Visit<'_>) -> Step {
     for mode in ["supersede", "cancel", "reject"] {
         let environment = preview(&owner, json!({ "concurrency": mode }))?;
         let Some(run) = (0..2)
-            .find_map(|_| catch_deploying(&owner, &environment).transpose())
+            .find_map(|_| catch(&owner, &environment, |run| owner.reread(run)).transpose())
             .transpose()?
         else {
             visit

@@ -15,6 +15,12 @@ pub const LEGS: &[Case] = &[
         "A request is answered 202 with a run that echoes it, and reading and listing show that same run.",
     ),
     leg(
+        "req-digests",
+        Wire(digests),
+        "objects.request",
+        "Requests for different bytes have different input digests and request digests.",
+    ),
+    leg(
         "req-exact-commit",
         Wire(exact_commit),
         "identity.commit",
@@ -30,7 +36,7 @@ pub const LEGS: &[Case] = &[
         "req-sha256-only",
         Wire(sha256_only),
         "identity.digest",
-        "An artifact digest under any label but `sha256:` is refused with 422.",
+        "An artifact digest is refused with 422 unless it is `sha256:` and all 64 digits.",
     ),
     leg(
         "req-provenance",
@@ -120,6 +126,34 @@ fn shape(visit: &Visit<'_>) -> Step {
     Ok(())
 }
 
+/// The recipes are the host's own, but no recipe may leave out the bytes.
+fn digests(visit: &Visit<'_>) -> Step {
+    let owner = visit.owner()?;
+    let intent = owner.intent(&owner.parking()?)?;
+    let first = owner.request(&intent)?;
+    let mut changes = vec![json!({ "artifact_digest": random_digest() })];
+    changes.extend(
+        visit
+            .if_lent(owner.repository.commit(1))
+            .map(|commit| json!({ "commit_sha": commit })),
+    );
+    for change in changes {
+        let new_key = json!({ "idempotency_key": visit.fresh_name() });
+        let other = owner.request(&intent.with(change.with(new_key)))?;
+        for pointer in ["/input_digest", "/request/request_digest"] {
+            visit.probe.check(
+                other.pointer(pointer) != first.pointer(pointer),
+                format_args!(
+                    "another `{}` for a request with {change}",
+                    pointer[1..].replace('/', ".")
+                ),
+                "the same one",
+            )?;
+        }
+    }
+    Ok(())
+}
+
 /// Sends requests that are each wrong in one field, or lack it, after one that is right.
 fn refuses_each(
     visit: &Visit<'_>,
@@ -193,23 +227,17 @@ fn sha256_only(visit: &Visit<'_>) -> Step {
         ("blake3", 64),
         ("sha2560", 64),
         ("xsha256", 64),
+        ("sha256", 32),
+        ("sha256", 40),
+        ("sha256", 63),
+        ("sha256", 65),
     ];
     refuses_each(
         visit,
         "artifact_digest",
         &labels.map(|(label, digits)| Some(format!("{label}:{}", random_hex(digits)))),
         INVALID,
-    )?;
-    let owner = visit.owner()?;
-    let short = owner
-        .intent(&owner.parking()?)?
-        .with(json!({ "artifact_digest": format!("sha256:{}", random_hex(40)) }));
-    let answer = owner.send(&op::request(&short))?;
-    visit.remark_unless(
-        !answer.succeeded(),
-        "the host accepts a `sha256:` digest of 40 digits, where SHA-256 has 64",
-    );
-    Ok(())
+    )
 }
 
 fn provenance(visit: &Visit<'_>) -> Step {

@@ -13,7 +13,7 @@ pub const LEGS: &[Case] = &[
         "pol-branches",
         Wire(branches),
         "policy.sources",
-        "Only branches that match a listed name, or a listed prefix with `*`, are admitted.",
+        "Only branches that match a listed name, or a listed prefix with a final `*`, are admitted.",
     ),
     leg(
         "pol-tags",
@@ -44,22 +44,21 @@ fn judges_refs(owner: &Caller<'_>, policy: Value, allowed: &[&str], refused: &[&
         )
     })?;
     // A ref that is neither a branch nor a tag is on neither list.
-    for name in ["pull/1/head", "remotes/trunk", "remotes/v1"] {
-        let run = owner
-            .send(&op::request(
-                &owner.intent(&environment)?.with(source(name)),
-            ))?
-            .if_accepted()?;
-        run.map(|run| {
-            owner.visit.expect(
-                &run.into(),
-                &["failed"],
-                format_args!("a request from refs/{name}"),
-            )
-        })
-        .transpose()?;
+    for reference in [
+        "refs/pull/1/head",
+        "refs/remotes/trunk",
+        "refs/remotes/v1",
+        "other",
+    ] {
+        let intent = owner
+            .intent(&environment)?
+            .with(json!({ "source_ref": reference }));
+        owner.gets_nowhere(&intent, format_args!("a request from `{reference}`"))?;
     }
-    Ok(())
+    owner.gets_nowhere(
+        &owner.intent(&environment)?.without("source_ref"),
+        "a request that names no ref",
+    )
 }
 
 fn branches(visit: &Visit<'_>) -> Step {
@@ -83,12 +82,30 @@ fn branches(visit: &Visit<'_>) -> Step {
         "heads/rel/1/fix",
         "heads/v1.0",
     ];
+    let owner = visit.owner()?;
     judges_refs(
-        &visit.owner()?,
+        &owner,
         json!({ "allowed_branches": ["trunk", "rel/*", "v1.0"] }),
         &allowed,
         &refused,
-    )
+    )?;
+
+    // A `*` before the end is no wildcard, and a host may refuse to store it.
+    let globs = Environment::new(
+        visit.fresh_name(),
+        json!({ "allowed_branches": ["*/fix", "rel/*/hot"] }),
+    );
+    if owner.send(&globs.put())?.if_accepted()?.is_some() {
+        for reference in ["refs/heads/any/fix", "refs/heads/rel/1/hot"] {
+            judged(
+                &owner,
+                &globs,
+                &json!({ "source_ref": reference }),
+                Some("source_ref_not_allowed"),
+            )?;
+        }
+    }
+    Ok(())
 }
 
 fn tags(visit: &Visit<'_>) -> Step {

@@ -215,7 +215,7 @@ impl Case<'_> {
         if self.decisions.iter().any(|(_, approved)| !approved) {
             return Prospects::rule(required == 0, true, "rejected");
         }
-        // An approval that could not be given again may or may not still count.
+        // The requester's own approval stops counting. Any other that could not be given again may count or not.
         let is_own = |person| {
             separates_duties(self.policy) && self.requester.unwrap_or(Person::Owner) == person
         };
@@ -224,8 +224,14 @@ impl Case<'_> {
             .iter()
             .filter(|(person, _)| may_decide(self.policy, *person) && !is_own(*person))
             .count();
+        let is_void = |person| separates_duties(self.policy) && self.requester == Some(person);
+        let most = self
+            .decisions
+            .iter()
+            .filter(|(person, _)| !is_void(*person))
+            .count();
         Prospects {
-            may_pass: self.decisions.len() >= required,
+            may_pass: most >= required,
             waits: Vec::from_iter((sure < required).then_some(PARKED)),
             reasons: Vec::new(),
         }

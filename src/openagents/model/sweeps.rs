@@ -58,7 +58,7 @@ impl World<'_> {
         for (event, after) in run.events.iter().zip(0..) {
             let page = self.owner.ok(&op::events(&run.run.id, after, 1))?;
             probe.check(
-                page["events"] == json!([event]),
+                matches!(items(&page["events"]), [only] if history::is_same(only, event)),
                 format_args!("just event {} after {after} with limit=1", after + 1),
                 &page["events"],
             )?;
@@ -185,6 +185,10 @@ impl World<'_> {
                 INVALID,
             ),
             (
+                request(json!({ "artifact_digest": format!("sha256:{}", &hex[..40]) }))?,
+                INVALID,
+            ),
+            (
                 request(json!({ "environment": self.visit.fresh_name() }))?,
                 NOT_FOUND,
             ),
@@ -275,12 +279,8 @@ impl World<'_> {
                     format_args!("{op} under another repository's path"),
                 )?;
             }
-            let page = local.ok(&op::runs(&format!("limit=20&state={}", run.state)))?;
-            let is_listed = items(&page["deployments"])
-                .iter()
-                .any(|listed| listed["request"] == run.run["request"]);
             visit.probe.check(
-                !is_listed,
+                !local.lists(&run.run, &format!("limit=20&state={}", run.state))?,
                 "a repository to list only its own runs",
                 "another repository's run",
             )?;
@@ -295,7 +295,7 @@ impl World<'_> {
             let namesake = local.put(namesake)?;
             let theirs = local.request(&local.intent(&namesake)?.with(json!({ "idempotency_key": run.intent["idempotency_key"], "artifact_digest": run.intent["artifact_digest"] })))?;
             visit.probe.check(
-                theirs["request"] != run.run["request"],
+                theirs.request() != run.run.request(),
                 "a key used in two repositories to make two runs",
                 "one run",
             )?;
