@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde_json::{Value, json};
 
 use super::op::{self, Edit, Op};
-use super::{Answer, Caller, FORBIDDEN, PARKED, Run, items, random_digest};
+use super::{Answer, Caller, FORBIDDEN, PARKED, Run, instant, items, random_digest};
 use crate::runner::{Step, Stop};
 
 pub const BRANCH: &str = "refs/heads/trunk";
@@ -13,6 +13,8 @@ pub const WORKFLOW: &str = "deploy.yml";
 
 /// How many pages to search for a run that was made moments ago.
 const MAX_PAGES: usize = 1000;
+/// How many times `--timeout` a run may spend behind others.
+const MAX_WAITS: usize = 4;
 
 /// An environment of the leg's own, with the whole body that defines it.
 #[derive(Clone)]
@@ -145,10 +147,33 @@ impl<'a> Caller<'a> {
     /// Waits for a worker to finish with the run.
     pub fn settled(&self, run: &Run) -> Step<Run> {
         let ask = || Ok(Some(self.reread(run)?).filter(Run::is_terminal));
-        self.visit.probe.poll(
-            "a worker to finish the run; if the host has none, set `worker = false`",
-            ask,
-        )
+        self.outwait_queue(run, || {
+            self.visit.probe.poll(
+                "a worker to finish the run; if the host has none, set `worker = false`",
+                ask,
+            )
+        })
+    }
+
+    /// Repeats a wait that ran out while the worker was busy with other runs. The legs share one
+    /// queue, so with many at once even a sound worker is more than `--timeout` behind.
+    pub fn outwait_queue<T>(&self, run: &Run, wait: impl Fn() -> Step<T>) -> Step<T> {
+        let mut last_start = run.created_at();
+        for _ in 1..MAX_WAITS {
+            let result = wait();
+            if !matches!(result, Err(Stop::Blocked(_))) {
+                return result;
+            }
+            let page = self.ok(&op::runs("limit=100&state=succeeded"))?;
+            let starts = items(&page["deployments"])
+                .iter()
+                .map(|other| instant(&other["started_at"]));
+            match starts.max().filter(|start| *start > last_start) {
+                Some(start) => last_start = start,
+                None => return result,
+            }
+        }
+        wait()
     }
 
     /// A verdict on the bytes of an intent, or of a run's `request`.

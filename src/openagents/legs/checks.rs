@@ -348,6 +348,11 @@ fn validation(visit: &Visit<'_>) -> Step {
             .refused(refusals, format_args!("a check with {flaw}"))?;
     }
     owner.finds_unchanged(&run, "refused checks")?;
+    let md5 = good.with(json!({ "artifact_digest": format!("md5:{}", random_hex(32)) }));
+    visit.remark_unless(
+        !owner.try_publish(&md5)?.succeeded(),
+        "the host takes a check for an `md5:` digest, which no request may name",
+    );
 
     let full = good.with(json!({ "status": "pending", "evidence_url": "https://ci.example/runs/1", "evidence_digest": random_hex(64) }));
     let stored = owner.try_publish(&full)?.ok()?;

@@ -186,24 +186,24 @@ fn catch(
     glance: impl Fn(&Run) -> Step<Run>,
 ) -> Step<Option<Run>> {
     let probe = owner.visit.probe;
-    let started = Instant::now();
-    let mut run = owner.deploy(environment)?;
+    let run = owner.deploy(environment)?;
     owner
         .visit
         .expect(&run, ADMITTED, "a request that no rule holds back")?;
-    loop {
-        run = glance(&run)?;
-        if run.state() != "queued" {
-            return Ok(Some(run).filter(|run| run.state() != "succeeded"));
+    owner.outwait_queue(&run, || {
+        let started = Instant::now();
+        while started.elapsed() <= probe.timeout() {
+            let seen = glance(&run)?;
+            if seen.state() != "queued" {
+                return Ok(Some(seen).filter(|seen| seen.state() != "succeeded"));
+            }
+            probe.pause(GLANCE.max(started.elapsed() / 50))?;
         }
-        if started.elapsed() > probe.timeout() {
-            return Err(Stop::Blocked(format!(
-                "waited {:?} for a worker to take the run",
-                probe.timeout()
-            )));
-        }
-        probe.pause(GLANCE.max(started.elapsed() / 50))?;
-    }
+        Err(Stop::Blocked(format!(
+            "waited {:?} for a worker to take the run",
+            probe.timeout()
+        )))
+    })
 }
 
 /// Cancels the run if it is deploying, and otherwise reads it. With the precondition, one call

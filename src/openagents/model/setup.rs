@@ -235,7 +235,10 @@ impl<'a> World<'a> {
             .iter()
             .filter(|run| has_worker && run.is_admitted())
         {
-            self.owner.settled(&run.run)?;
+            // A host may hold a run in the queue while a rule is pending again.
+            if self.prospects(run).waits.is_empty() {
+                self.owner.settled(&run.run)?;
+            }
         }
         self.settle(|_, run| {
             if is_terminal(&run.state) {
