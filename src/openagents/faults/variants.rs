@@ -379,7 +379,7 @@ fn translate(value: &mut Value) {
             ("message", _) => *value = "Nein.".into(),
             ("attempt_count", _) => *value = 1.into(),
             ("provider_receipt", _) if *value != json!({}) => *value = json!({ "release": 7 }),
-            ("provider_config" | "provider_receipt", _) => {}
+            ("provider_config" | "provider_receipt" | "detail", _) => {}
             (_, Some(time)) if key.ends_with("_at") => *value = format!("{time:.19}+00:00").into(),
             _ => translate(value),
         }

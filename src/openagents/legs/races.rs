@@ -95,27 +95,38 @@ fn upset_in_queue(owner: &Caller<'_>, upset: &Upset) -> Step<Option<Run>> {
     // One check releases all three, so the last has others to wait behind.
     let request =
         || workflow.request(&intent.with(json!({ "idempotency_key": visit.fresh_name() })));
-    let [_, _, run] = [request()?, request()?, request()?];
+    let runs = [request()?, request()?, request()?];
+    let [_, _, run] = &runs;
     workflow.ok(&publish("succeeded"))?;
     match upset {
         Upset::Policy(change) => owner.ok(&environment.with_policy(change.clone()).put()),
         Upset::Check(status) => workflow.ok(&publish(status)),
         Upset::Revocation => owner.ok(&op::revoke(&grant.id)),
     }?;
-    let seen = owner.reread(&run)?;
+    let seen = owner.reread(run)?;
     let is_unclaimed = seen.state() == "queued" && seen["attempt_count"] == run["attempt_count"];
     if !is_unclaimed {
         return Ok(Some(seen).filter(|seen| seen.state() == "failed"));
     }
-    // A host may hold a run whose check is pending again, so its end is not waited for.
-    if matches!(upset, Upset::Check("pending")) {
+    // A host may hold a run whose check is pending again, so its end is not taken for granted.
+    if matches!(upset, Upset::Check("pending")) && is_held(owner, &runs, run)? {
+        return Ok(Some(seen));
+    }
+    owner.settled(run).map(Some)
+}
+
+/// Whether `last` stays queued though a worker has had a turn for each of the runs.
+fn is_held(owner: &Caller<'_>, runs: &[Run], last: &Run) -> Step<bool> {
+    for ahead in runs {
         let_worker_pass(owner)?;
-        let seen = owner.reread(&run)?;
-        if seen.state() == "queued" {
-            return Ok(Some(seen));
+        if owner.reread(ahead)?.state() == "deploying" {
+            owner.settled(ahead)?;
+        }
+        if owner.reread(last)?.state() != "queued" {
+            return Ok(false);
         }
     }
-    owner.settled(&run).map(Some)
+    Ok(true)
 }
 
 fn are_stopped_in_queue(visit: &Visit<'_>, upsets: &[(Upset, &str)]) -> Step {
