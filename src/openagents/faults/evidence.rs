@@ -40,7 +40,7 @@ pub const FLAWS: &[Flaw] = &[
                 let stored = inner.plane.transact(|txn| {
                     let repository = call.address.as_ref().map_or("", |address| &address.repository);
                     let [name, commit_sha, artifact_digest] = ["name", "commit_sha", "artifact_digest"].map(|key| check[key].as_str().unwrap_or_default().to_owned());
-                    Ok(txn.db.check(&(RULES.subject)(repository, &Bytes { commit_sha, artifact_digest }), &name)?)
+                    txn.db.check(&(RULES.subject)(repository, &Bytes { commit_sha, artifact_digest }), &name)
                 });
                 check["published_at"] = stored.ok().flatten().map(|stored| stored.published_at.to_string()).into();
             })
