@@ -213,22 +213,26 @@ fn freeze(visit: &Visit<'_>) -> Step {
         .put())?;
     // The PUT itself may have failed the run already.
     maintainer.send(&op::approve(&parked.id))?.if_accepted()?;
-    visit.expect_failed(
-        &owner.reread(&parked)?,
-        "frozen",
-        "a run approved during a freeze",
-    )?;
+    is_frozen_out(&owner, &parked, "a run approved during a freeze")?;
 
     let check = visit.fresh_name();
     let checked = owner.environment(json!({ "required_checks": [check] }))?;
     let checking = owner.deploy(&checked)?;
     owner.ok(&checked.with_policy(freeze).put())?;
     owner.publish(&check, &checking["request"], "succeeded")?;
-    visit.expect_failed(
-        &owner.reread(&checking)?,
-        "frozen",
+    is_frozen_out(
+        &owner,
+        &checking,
         "a run whose check passed during a freeze",
     )
+}
+
+/// A quick worker would fail a run that was wrongly admitted, so the history is read too.
+fn is_frozen_out(owner: &Caller<'_>, run: &Run, which: &str) -> Step {
+    owner
+        .visit
+        .expect_failed(&owner.reread(run)?, "frozen", which)?;
+    was_never_admitted(owner, run, which)
 }
 
 fn window(visit: &Visit<'_>) -> Step {
@@ -328,8 +332,12 @@ fn artifact_age(visit: &Visit<'_>) -> Step {
 /// Approves, and asserts that this does not get the run admitted.
 fn approval_falls_short(approver: &Caller<'_>, run: &Run, which: impl std::fmt::Display) -> Step {
     approver.send(&op::approve(&run.id))?.if_accepted()?;
-    let history = history::History::audit(approver, &approver.reread(run)?)?;
-    approver.visit.probe.check(
+    was_never_admitted(approver, run, which)
+}
+
+fn was_never_admitted(reader: &Caller<'_>, run: &Run, which: impl std::fmt::Display) -> Step {
+    let history = history::History::audit(reader, &reader.reread(run)?)?;
+    reader.visit.probe.check(
         !history.entered("queued"),
         format_args!("no admission for {which}"),
         history.path.join(" > "),
