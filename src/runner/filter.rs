@@ -49,7 +49,7 @@ impl Filter {
 }
 
 fn matches(glob: &globset::GlobMatcher, id: &str) -> bool {
-    glob.is_match(id) || glob.glob().glob() == short_name(id)
+    glob.is_match(id) || glob.is_match(short_name(id))
 }
 
 fn short_name(id: &str) -> &str {
