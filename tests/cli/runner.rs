@@ -73,17 +73,36 @@ fn fault_caught_by(scratch: &Scratch, leg: &str) -> String {
 fn a_filter_makes_the_run_partial_and_a_typo_is_an_error() {
     let scratch = Scratch::empty();
     scratch
-        .run(&["run", "--leg", "*list-valid"])
+        .run(&["run", "--leg", "list-val*"])
         .is(0, "This run is partial");
     scratch
-        .run(&["run", "--leg", "*list-valid", "--leg", "nothing*"])
-        .is(2, "no leg matches `nothing*`");
+        .run(&["run", "--leg", "*list-valid", "--leg", "no-such*"])
+        .is(2, "no leg matches `no-such*`");
     scratch
         .run(&["run", "--url", "http://127.0.0.1:1"])
         .is(2, "--url needs the suite");
     scratch
         .run(&["run", "openwop", "--url", "http://me:planted@127.0.0.1:1"])
         .is(2, "must not hold a user name");
+}
+
+#[test]
+fn a_shard_that_a_deploy_empties_on_its_way_may_lose_its_unknown_keys() {
+    let scratch = Scratch::empty();
+    scratch.write(
+        "walks/moved.yaml",
+        "suite: opentide
+id: local.moved
+requirement: A rule can move to another platform in one deploy.
+walk:
+  - shards: {alpha: {crowdstrike: {acme: f00d}, root: {x_owner: soc}}}
+  - rule: {name: alpha, platforms: [crowdstrike, sentinel_one], statuses: {crowdstrike: REMOVED}}
+  - deploy: {}
+",
+    );
+    scratch
+        .run(&["run", "opentide", "--scenarios", "walks"])
+        .is(0, "1 passed");
 }
 
 #[test]

@@ -64,6 +64,17 @@ fn changed_shards(trial: &Trial) -> BTreeMap<String, Shard> {
         let shard = shards.entry(uuid.clone()).or_insert_with(start);
         shard.set(slot.platform, slot.tenant, id);
     }
+    for (uuid, shard) in &mut shards {
+        let (before, after) = (seen.before.shard(uuid), seen.after.shard(uuid));
+        let kept = |(platform, tenant, id)| shard.get(platform, tenant) == Some(id);
+        // If the deletes came before the creates, the file went, and its unknown keys with it.
+        let emptied = before
+            .as_ref()
+            .is_some_and(|before| !before.bindings().any(kept));
+        if emptied && after.is_some_and(|after| after.annotations().next().is_none()) {
+            *shard = shard.bare(uuid);
+        }
+    }
     for (name, content) in &expect.shards {
         let uuid = catalogue.rule(name).id();
         shards.insert(uuid.clone(), content.shard(&uuid));
