@@ -232,7 +232,7 @@ mod tests {
     #[test]
     fn any_generated_walk_is_saved_as_a_scenario_that_loads_unchanged() {
         for suite in suites::ALL {
-            let episodes = prop::collection::vec(suite.episode(), 1..40);
+            let episodes = prop::collection::vec(suite.episode(), 1..60);
             let walks = episodes.prop_flat_map(|episodes| episodes.concat());
             let outcome = TestRunner::new(seeded(12)).run(&walks, |walk| {
                 let document = serde_json::json!({ "suite": suite.name(), "id": "explore.a.seed-1.walk-1", "requirement": "It holds.", "walk": walk });
