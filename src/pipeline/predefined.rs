@@ -3,11 +3,8 @@
 use super::Provider;
 use super::context::{HOST, PLACEHOLDER, PROJECT, REQUEST_BRANCH, Trigger, Variables};
 
-/// The variables that tell one push's run from another's.
-pub const PER_RUN: [&str; 8] = [
-    "GITHUB_RUN_ID",
-    "GITHUB_RUN_NUMBER",
-    "GITHUB_SHA",
+/// The variables that tell one push's GitLab pipeline from another's.
+pub const PER_RUN: [&str; 5] = [
     "CI_COMMIT_SHA",
     "CI_COMMIT_SHORT_SHA",
     "CI_JOB_ID",

@@ -111,6 +111,14 @@ fn edited(file: &str, edits: &[(&str, &str)]) -> Repository {
 }
 
 #[track_caller]
+fn assert_only_unchecked(report: &Value) {
+    assert!(
+        errors(report).is_empty() && report["unchecked"][0].is_string(),
+        "{report:#}"
+    );
+}
+
+#[track_caller]
 fn assert_error(repository: &Repository, code: &str) {
     let report = repository.lint();
     assert_eq!(errors(&report), [code], "{report:#}");

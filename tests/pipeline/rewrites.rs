@@ -1,7 +1,8 @@
 //! Other ways to write the same job, and to break it.
 
 use super::{
-    AZURE, FLAG, GITLAB, Repository, WORKFLOW, assert_clean, assert_error, edited, errors,
+    AZURE, FLAG, GITLAB, Repository, WORKFLOW, assert_clean, assert_error, assert_only_unchecked,
+    edited, errors,
 };
 
 #[test]
@@ -56,10 +57,7 @@ fn a_child_pipeline_is_read_with_its_parent() {
 #[test]
 fn what_only_gitlab_knows_is_no_error() {
     let report = edited(GITLAB, &[("RELEASE", "$FROM_SETTINGS")]).lint();
-    assert!(
-        errors(&report).is_empty() && report["unchecked"][0].is_string(),
-        "{report:#}"
-    );
+    assert_only_unchecked(&report);
     assert_clean(&edited(GITLAB, &[("  script:\n", "  only: [web]\n  script:\n")]).lint());
 }
 

@@ -1,6 +1,8 @@
 //! A provider's settings count by what they come to, not by how they are spelled.
 
-use super::{AZURE, GITLAB, WORKFLOW, assert_clean, assert_error, edited, errors};
+use super::{
+    AZURE, GITLAB, WORKFLOW, assert_clean, assert_error, assert_only_unchecked, edited, errors,
+};
 
 const STARTED: &str = "eq(variables.started, 'yes')";
 
@@ -86,10 +88,7 @@ fn an_azure_variable_that_nothing_sets_may_come_from_a_group() {
         "- group: shared\n- name: STATE\n  value:",
     );
     let report = repository.lint();
-    assert!(
-        errors(&report).is_empty() && report["unchecked"][0].is_string(),
-        "{report:#}"
-    );
+    assert_only_unchecked(&report);
 }
 
 #[test]

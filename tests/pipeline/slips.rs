@@ -1,6 +1,8 @@
 //! Small changes to a job's commands, each beside the harmless one that it resembles.
 
-use super::{FLAG, Repository, WORKFLOW, assert_clean, assert_error, edited, errors};
+use super::{
+    FLAG, Repository, WORKFLOW, assert_clean, assert_error, assert_only_unchecked, edited, errors,
+};
 
 const DEPLOY: &str = "opentide deploy --strategy RELEASE";
 
@@ -137,10 +139,7 @@ fn the_upstream_is_followed_and_the_reflog_is_not() {
     let onto = |revision| edited(WORKFLOW, &[("--hard FETCH_HEAD", revision)]).lint();
     assert_clean(&onto("--hard @{u}"));
     let report = onto("--hard origin/main@{0}");
-    assert!(
-        errors(&report).is_empty() && report["unchecked"][0].is_string(),
-        "{report:#}"
-    );
+    assert_only_unchecked(&report);
 }
 
 #[test]

@@ -42,15 +42,6 @@ impl Shard {
         }
     }
 
-    /// The same bindings, with no other root key.
-    pub fn bare(&self, uuid: &str) -> Self {
-        let mut bare = Self::new(uuid);
-        for (platform, tenant, id) in self.bindings() {
-            bare.set(platform, tenant, Some(id));
-        }
-        bare
-    }
-
     /// Adds a root key that the format does not define.
     pub fn annotate(&mut self, key: &str, value: Value) {
         if key != "platforms" {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Findings, Kind, Trial, Verb};
 use crate::opentide::harness::Entry;
 use crate::opentide::harness::shard::{self, Shard};
+use crate::opentide::legs::scenario::Content;
 
 pub fn check(trial: &Trial, findings: &mut Findings) {
     let Trial {
@@ -72,7 +73,9 @@ fn changed_shards(trial: &Trial) -> BTreeMap<String, Shard> {
             .as_ref()
             .is_some_and(|before| !before.bindings().any(kept));
         if emptied && after.is_some_and(|after| after.annotations().next().is_none()) {
-            *shard = shard.bare(uuid);
+            let mut content = Content::of(shard);
+            content.root.clear();
+            *shard = content.shard(uuid);
         }
     }
     for (name, content) in &expect.shards {

@@ -47,8 +47,8 @@ pub fn run(world: &mut World, program: &str, call: &Call) -> Answer {
                 '\n',
             )
         }
-        "sed" if Substitution::of(call).is_some() => {
-            Substitution::of(call)?.apply(&call.input.take())
+        "sed" if let Some(substitution) = Substitution::of(call) => {
+            substitution.apply(&call.input.take())
         }
         // Taken to pass their input on, in a form that is not known.
         "awk" | "base64" | "cut" | "jq" | "paste" | "sed"

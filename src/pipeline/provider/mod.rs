@@ -77,12 +77,14 @@ impl Provider {
 /// The jobs of a pipeline file, with the templates and includes that the repository holds.
 pub fn read(files: &Files, file: &File) -> Result<Vec<Job>, yaml::Error> {
     // The most lenient reading tells whose file it is.
-    let provider = Provider::of(&file.path, &Item::read(file, Dialect::Gitlab)?);
-    let dialect = match provider {
-        Provider::Gitlab => Dialect::Gitlab,
-        Provider::Github | Provider::Azure => Dialect::Pipeline,
+    let lenient = Item::read(file, Dialect::Gitlab)?;
+    let provider = Provider::of(&file.path, &lenient);
+    let (root, dialect) = match provider {
+        Provider::Gitlab => (lenient, Dialect::Gitlab),
+        Provider::Github | Provider::Azure => {
+            (Item::read(file, Dialect::Pipeline)?, Dialect::Pipeline)
+        }
     };
-    let root = Item::read(file, dialect)?;
     let reader = Reader {
         files,
         dialect,

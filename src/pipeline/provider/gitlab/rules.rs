@@ -1,6 +1,6 @@
 //! When a job runs: `rules`, `workflow` and `only`.
 
-use crate::pipeline::context::{holds, holds_on_request};
+use crate::pipeline::context::holds;
 use crate::pipeline::job::Job;
 use crate::pipeline::provider::{Item, default_branch};
 
@@ -22,8 +22,9 @@ const NOT_BRANCHES: [&str; 12] = [
 
 /// Gives the job its branch, whether requests start it, and the variables of its rules.
 pub fn apply(job: &mut Job, item: &Item, rules: &[Item], workflow: &[Item]) {
-    let admitting = rules.iter().filter(|rule| !rule.get("when").is("never"));
-    let conditions: Vec<_> = admitting.filter_map(|rule| rule.get("if").text()).collect();
+    let conditions: Vec<_> = admitting(rules)
+        .filter_map(|rule| rule.get("if").text())
+        .collect();
     let only: Vec<_> = item
         .get("only")
         .get("refs")
@@ -51,27 +52,27 @@ pub fn apply(job: &mut Job, item: &Item, rules: &[Item], workflow: &[Item]) {
     (job.variables, job.request_variables) = (on_push, Some(on_request));
 }
 
+fn admitting(rules: &[Item]) -> impl Iterator<Item = &Item> {
+    rules.iter().filter(|rule| !rule.get("when").is("never"))
+}
+
+/// Whether a rule applies to a request, or else to a push. `None` if that is not known.
+fn applies(job: &Job, rule: &Item, request: bool) -> Option<bool> {
+    let condition = rule.get("if").text();
+    condition.map_or(Some(true), |text| holds(job, text, request))
+}
+
 /// Those of the rule that starts the job. One that no push starts is taken to be started by hand.
 fn rule_variables(job: &Job, rules: &[Item], request: bool) -> Vec<(String, String)> {
-    let truth = |rule: &Item, request| {
-        rule.get("if")
-            .text()
-            .map_or(Some(true), |text| holds(job, text, request))
-    };
-    let admitting = || rules.iter().filter(|rule| !rule.get("when").is("never"));
-    let rule = (admitting().find(|rule| truth(rule, request) == Some(true)))
-        .or_else(|| admitting().find(|rule| truth(rule, true) != Some(true)));
+    let rule = (admitting(rules).find(|rule| applies(job, rule, request) == Some(true)))
+        .or_else(|| admitting(rules).find(|rule| applies(job, rule, true) != Some(true)));
     rule.map_or(Vec::new(), |rule| rule.get("variables").pairs("value"))
 }
 
 /// The first rule that holds decides.
 fn admit_requests(job: &Job, rules: &[Item]) -> bool {
     for rule in rules {
-        match rule
-            .get("if")
-            .text()
-            .map_or(Some(true), |text| holds_on_request(job, text))
-        {
+        match applies(job, rule, true) {
             Some(false) => {}
             holds => return holds.is_some() && !rule.get("when").is("never"),
         }
